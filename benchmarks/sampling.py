@@ -1,7 +1,6 @@
 """`--sample` on a GPU: beside Nsight Compute, against exact counts, and over a long run."""
 
 import argparse
-import re
 import statistics
 import sys
 import tempfile
@@ -14,6 +13,7 @@ import pyarrow as pa
 from benchmarks.accuracy import COUNTERS, INSTRUCTIONS, READ, Side, accuracy, print_accuracy
 from benchmarks.peer import peer_command, read_peer
 from benchmarks.timed import Timed, timed
+from benchmarks.turns import player, take_turns
 from warpmeter.analyses.views import Views
 from warpmeter.collect.capture import read_capture
 from warpmeter.collect.run import collector, usable_cards
@@ -23,6 +23,7 @@ from warpmeter.store.results import Results
 from warpmeter.support.columns import in_scope, integers, reals
 from warpmeter.toolchains.build import plan_build, run_build
 from warpmeter.toolchains.cupti import find_cupti, resolve_cupti
+from warpmeter.toolchains.native import build_library
 
 HERE = Path(__file__).parent
 SAMPLES = HERE.parent / "samples"
@@ -31,6 +32,8 @@ GENERATE = (sys.executable, SAMPLES / "pytorch" / "generate.py")
 # generate.py's model on paper, in bf16. The output layer shares the embedding's weights.
 TOKENS, OUTPUT_LAYER_BYTES = 32, 2 * 128256 * 2048
 WEIGHT_BYTES = OUTPUT_LAYER_BYTES + 2 * 16 * (2048 * (2 * 2048 + 2 * 512) + 3 * 2048 * 8192)
+# generate.py decodes its tokens so many times, and `overhead` asks for so many more.
+GENERATIONS, ROUNDS = 4, 20
 # Rounds and size for stages.cu: more than a minute on any card.
 ENDLESS = (10**7, 8)
 
@@ -51,9 +54,12 @@ class Bench:
             )
         return program
 
+    def command(self, *words: object) -> list[object]:
+        profile = (sys.executable, "-m", "warpmeter", "profile")
+        return [*profile, "--results", self.results.root, *words]
+
     def profile(self, *words: object, memory: bool = False) -> Timed:
-        command = [sys.executable, "-m", "warpmeter", "profile", "--results", self.results.root]
-        return timed([*command, *words], memory=memory)
+        return timed(self.command(*words), memory=memory)
 
     def latest(self, view: str, *columns: str) -> pa.Table:
         return Views(self.results, self.results.experiment()).table(view, columns=columns)
@@ -145,20 +151,24 @@ def weights_read(side: Side) -> tuple[float, float]:
 
 
 def overhead(bench: Bench) -> None:
-    """What timing, and then sampling, add to the eager LLM."""
-    times: dict[str, list[float]] = {"bare": [], "timed": [], "sampled": []}
-    for _ in range(bench.repeats):
-        runs = (
-            timed([*GENERATE, "eager"]),
-            bench.profile("--nvtx", "gen", "--", *GENERATE, "eager"),
-            bench.profile("--nvtx", "gen", "--sample", "--", *GENERATE, "eager"),
-        )
-        for own, run in zip(times.values(), runs, strict=True):
-            own += map(float, re.findall(r"(\S+) ms a token", run.output)[1:])
-    bare, traced, sampled = map(statistics.median, times.values())
-    print(f"  {bare:.2f} ms a token bare, {traced:.2f} timed: {traced / bare - 1:+.1%}")
-    print(f"  {sampled:.2f} sampled: {sampled / traced - 1:+.1%} more")
-    print("    the medians of", times)
+    """What timing, and then sampling, add to the eager LLM, beside CUPTI's kernel tracing alone."""
+    cupti = find_cupti(bench.cupti)
+    library = build_library(HERE / "kernel_tracing", cupti)
+    tracing = ("env", f"CUDA_INJECTION64_PATH={library}", f"KERNEL_TRACING_CUPTI={cupti.libcupti}")
+    script = (GENERATE[1], "generate", "eager")
+    with player((), script) as bare, player(tracing, script) as traced:
+        # Only one warpmeter can have the card at a time.
+        for name, flags in (("timed", ()), ("sampled", ("--sample",))):
+            with player(bench.command(*flags, "--"), script) as ours:
+                seconds = take_turns({"bare": bare, "CUPTI alone": traced, name: ours}, ROUNDS)
+            for who, own in seconds.items():
+                low, middle, high = np.percentile(np.divide(own, seconds["bare"]) - 1, (25, 50, 75))
+                spread = f", {middle:+.1%} (quartiles {low:+.1%} and {high:+.1%})"
+                each = 1000 * np.median(own) / TOKENS
+                print(f"  {who}: {each:.2f} ms a token{spread * (who != 'bare')}")
+            launches = bench.latest("launches", "call_start_ns").num_rows / (ROUNDS + GENERATIONS)
+            estimate = bench.latest("runs")["tracing_ns_per_launch"][0].as_py() * launches / TOKENS
+            print(f"    the run's own estimate of the difference is {estimate / 1e6:.2f} ms")
 
 
 def calls(bench: Bench) -> None:
@@ -193,8 +203,8 @@ def minute(bench: Bench) -> None:
     start, first = np.unique(integers(samples, "start_ns"), return_index=True)
     end = start + integers(samples, "duration_ns")[first]
     holes = (start[1:] != end[:-1]).sum()
-    missing = bench.latest("metrics", "value")["value"].null_count
-    print(f"  {(end[-1] - start[0]) / 1e9:.1f} s sampled, {holes} holes, {missing} values missing")
+    lost = bench.latest("metrics", "reason")["reason"].to_pylist().count("samples-lost")
+    print(f"  {(end[-1] - start[0]) / 1e9:.1f} s sampled, {holes} holes, {lost} values lost")
     print(f"  the whole command {run.seconds:.1f} s; {(run.peak_bytes - bare) / 1e6:.0f} MB added")
     tenths = np.array_split(np.array(run.memory_bytes) - bare, 10)
     print("    at most, in each tenth:", *(f"{part.max() / 1e6:.0f}" for part in tenths))

@@ -131,7 +131,7 @@ std::vector<Call> classify_calls(CUpti_CallbackDomain domain) {
   return calls;
 }
 
-void log_failure(Call call, const CUpti_CallbackData& data) {
+[[gnu::hot]] void log_failure(Call call, const CUpti_CallbackData& data) {
   const int result = result_of(data);
   if (result == CUDA_SUCCESS) return;
   // The runtime refuses some launches without asking the driver.
@@ -141,7 +141,7 @@ void log_failure(Call call, const CUpti_CallbackData& data) {
   }
 }
 
-CUstream read_launch(Call call, const CUpti_CallbackData& data, Launch& launch) {
+[[gnu::hot]] CUstream read_launch(Call call, const CUpti_CallbackData& data, Launch& launch) {
   launch.call = data.correlationId;
   launch.context = data.context;
   CUstream stream = nullptr;

@@ -24,7 +24,7 @@ thread_local struct {
 
 }  // namespace
 
-std::optional<CUdevice> Contexts::recent(CUcontext context) const {
+[[gnu::hot]] std::optional<CUdevice> Contexts::recent(CUcontext context) const {
   if (last_used.context != context || last_used.generation != generation_) return std::nullopt;
   return last_used.device;
 }

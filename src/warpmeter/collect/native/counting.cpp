@@ -82,7 +82,7 @@ void Counting::enter_launch(Call call, const CUpti_CallbackData& data) {
   if (captures_.holds(read_launch(call, data, launch)) || !launch.context) return;
   launch.device = contexts_.device_of(launch.context);
   if (launch.graph) launch.registers = graphs_.fingerprint(launch.graph);
-  shape_id(launch);
+  launch.shape = shape_id(launch);
   std::unique_lock lock(mutex_);
   if (in_window()) wanted_.mark(launch);
   launch.wanted = launch.wanted && !captures_.any() && (profiler_on_ || !user_replay_);
@@ -93,12 +93,12 @@ void Counting::enter_launch(Call call, const CUpti_CallbackData& data) {
 
 void Counting::exit_launch(const CUpti_CallbackData& data) {
   if (!launch_in_progress) return;
-  Launch launch = *std::exchange(launch_in_progress, std::nullopt);
+  const Launch launch = *std::exchange(launch_in_progress, std::nullopt);
   const std::lock_guard lock(mutex_, std::adopt_lock);
   const bool started = result_of(data) == CUDA_SUCCESS;
   if (started && in_window() && !(user_replay_ && profiler_starts_ > 1 && profiler_on_)) {
     const std::uint32_t profiler = profiler_on_ ? profiler_starts_ : 0;
-    append_row(LaunchRow{0, 0, launch.call, thread_id(), 0, 0, profiler, shape_id(launch)});
+    append_row(LaunchRow{0, 0, launch.call, thread_id(), 0, 0, profiler, launch.shape});
   }
   with_probe([&](Probe& probe) {
     probe.after_launch(launch, started);

@@ -16,17 +16,15 @@ int attribute(CUdevice device, CUdevice_attribute which) {
   return value;
 }
 
+}  // namespace
+
 const char* chip_name(CUdevice device) {
+  initialize_profiler();
   WM_PARAMS(CUpti_Device_GetChipName_Params, params);
   params.deviceIndex = static_cast<std::size_t>(device);
-  guarded([&] {
-    initialize_profiler();
-    WM_CALL(cupti, cuptiDeviceGetChipName, &params);
-  });
+  WM_CALL(cupti, cuptiDeviceGetChipName, &params);
   return params.pChipName;
 }
-
-}  // namespace
 
 std::string device_uuid(CUdevice device) {
   CUuuid uuid{};
@@ -44,11 +42,13 @@ std::string device_uuid(CUdevice device) {
 void log_device(CUdevice device, bool with_chip) {
   char name[256] = "";
   WM_CALL(driver, cuDeviceGetName, name, static_cast<int>(sizeof name), device);
+  const char* chip = nullptr;
+  if (with_chip) guarded([&] { chip = chip_name(device); });
   Record("device")
       .add("device", device)
       .add("uuid", device_uuid(device))
       .add("name", std::string(name))
-      .add("chip", with_chip ? chip_name(device) : nullptr)
+      .add("chip", chip)
       .add("major", attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR))
       .add("minor", attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))
       .add("sm_count", attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT))

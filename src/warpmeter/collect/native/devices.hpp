@@ -12,7 +12,10 @@ namespace warpmeter {
 // As NVML spells it: GPU-xxxxxxxx-xxxx-...
 std::string device_uuid(CUdevice device);
 
-// Writes a `device` record. Asking for the chip's name starts the profiler APIs, which takes time.
+// Such as GH100. Asking starts the profiler APIs, which takes time.
+const char* chip_name(CUdevice device);
+
+// Writes a `device` record.
 void log_device(CUdevice device, bool with_chip);
 
 // A thread's registers, or 0 where the driver does not say.

@@ -91,11 +91,11 @@ void write_lines(const std::string& lines) {
   torn = false;
 }
 
-std::int64_t wall_clock_ns() {
+[[gnu::hot]] std::int64_t wall_clock_ns() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-std::uint32_t thread_id() {
+[[gnu::hot]] std::uint32_t thread_id() {
   thread_local std::uint32_t id = 0;
   [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { id = 0; });
   return id ? id : id = static_cast<std::uint32_t>(syscall(SYS_gettid));

@@ -151,7 +151,7 @@ void record_nvtx(bool on) {
   for (auto range = ranges().begin(); range != ranges().end(); ++range) log_range(range, 0);
 }
 
-std::uint32_t nvtx_nest() {
+[[gnu::hot]] std::uint32_t nvtx_nest() {
   thread_local std::uint64_t changes_seen = 0;
   thread_local std::uint32_t nest = 0;
   if (changes_seen == changes) return nest;

@@ -20,6 +20,8 @@ struct Launch {
   // A graph has its fingerprint in place of registers.
   unsigned shared_bytes = 0;
   int registers = 0;
+  // The number of its row among the shapes.
+  std::uint32_t shape = 0;
   CUfunction function = nullptr;
   CUcontext context = nullptr;
   CUdevice device = 0;

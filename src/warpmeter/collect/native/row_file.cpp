@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstring>
@@ -14,7 +15,7 @@ namespace warpmeter {
 RowFile::RowFile(const char* name, std::size_t row_bytes)
     : file_(log_stem() + "." + name, O_RDWR | O_CREAT), row_bytes_(row_bytes) {}
 
-void RowFile::append(const void* row) {
+[[gnu::hot]] void RowFile::append(const void* row) {
   if (broken_) return;
   const std::size_t number = rows_++, segment = number / kSegmentRows;
   char* start = segment < kSegments ? segments_[segment].load() : nullptr;
@@ -25,6 +26,17 @@ void RowFile::append(const void* row) {
   std::memcpy(place, row, before);
   std::memcpy(&last, static_cast<const char*>(row) + before, sizeof last);
   __atomic_store_n(reinterpret_cast<std::uint32_t*>(place + before), last, __ATOMIC_RELEASE);
+}
+
+void RowFile::touch_ahead() {
+  const std::size_t segment = rows_ / kSegmentRows;
+  if (segment < touched_segments_ || segment >= kSegments || !segments_[segment]) return;
+  touched_segments_ = segment + 1;
+  const auto page = static_cast<std::size_t>(getpagesize());
+  for (std::size_t at = 0; at < kSegmentRows * row_bytes_; at += page) {
+    // A write that changes nothing, even while another thread puts a row there.
+    __atomic_fetch_or(static_cast<volatile char*>(segments_[segment] + at), 0, __ATOMIC_SEQ_CST);
+  }
 }
 
 char* RowFile::map(std::size_t segment) {

@@ -22,6 +22,9 @@ class RowFile {
 
   // Safe on any thread. After one failure, which throws, it takes no more rows.
   void append(const void* row);
+  // Takes the page faults of the rows to come, of 20 us each in a virtual machine, off the threads
+  // that will append them. For one thread only.
+  void touch_ahead();
 
  private:
   // A multiple of any page size. The mappings stay below Linux's limit of 65,530 for a process.
@@ -33,15 +36,21 @@ class RowFile {
   const std::size_t row_bytes_;
   std::atomic<std::size_t> rows_ = 0;
   std::atomic<bool> broken_ = false;
+  std::size_t touched_segments_ = 0;
   std::mutex mutex_;
   std::array<std::atomic<char*>, kSegments> segments_{};
 };
 
 template <typename Row>
-void append_row(const Row& row) {
+RowFile& file_of() {
   static_assert(std::has_unique_object_representations_v<Row>, "a reader expects no padding");
-  static auto* file = new RowFile(Row::kName, sizeof row);
-  file->append(&row);
+  static auto* file = new RowFile(Row::kName, sizeof(Row));
+  return *file;
+}
+
+template <typename Row>
+void append_row(const Row& row) {
+  file_of<Row>().append(&row);
 }
 
 }  // namespace warpmeter

@@ -12,8 +12,8 @@ class Sampler {
  public:
   virtual ~Sampler() = default;
 
-  // Comes before the window's first work on a device, which waits for it. The context is current.
-  virtual void start(CUcontext context, CUdevice device) = 0;
+  // Comes before the window's first work on a device, which waits for it. Its context is current.
+  virtual void start(CUdevice device) = 0;
   // The kernels have finished: write everything, and let go of every device. A device can start
   // again afterwards.
   virtual void stop() = 0;

@@ -1,10 +1,11 @@
 #include "shapes.hpp"
 
 #include <atomic>
+#include <map>
 #include <mutex>
 #include <string>
 #include <tuple>
-#include <unordered_map>
+#include <utility>
 
 #include "devices.hpp"
 #include "log.hpp"
@@ -13,83 +14,92 @@
 namespace warpmeter {
 namespace {
 
+// A framework's own work empties the caches between two launches of a shape. So all that
+// recognises one fits a cache line, and the symbol is known by its address, not by its text.
+struct alignas(64) Recent {
+  CUfunction function;
+  const char* symbol;
+  Xyz grid, block;
+  std::uint32_t shared_bytes;
+  CUdevice device;
+  unsigned generation;
+  int registers;
+  std::uint32_t id;
+};
+static_assert(sizeof(Recent) == 64);
+
 struct Kernel {
   std::string symbol;
-  CUdevice device;
-  std::uint32_t symbol_id;
-  int registers;
   unsigned generation;
+  int registers;
+  std::uint32_t symbol_id;
+  std::map<std::tuple<Xyz, Xyz, std::uint32_t>, std::uint32_t> shape_ids;
 };
 
-// Never changed or freed once it is in a bucket, so readers need no lock.
-struct Shape {
-  CUfunction function;
-  const Kernel* kernel;
-  ShapeRow row;
-  const Shape* older;
-};
-
-constexpr std::size_t kBuckets = 1 << 16;
+// A model's step has a few hundred shapes.
+constexpr int kRecentBits = 10;
 constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
-std::atomic<const Shape*> buckets[kBuckets];
+thread_local Recent recents[1 << kRecentBits];
 std::atomic<unsigned> generation = 0;
 std::mutex mutex;
 
-std::atomic<const Shape*>& bucket_of(const Launch& launch) {
-  std::uint64_t hash = reinterpret_cast<std::uintptr_t>(launch.function) + launch.shared_bytes;
+// A graph has no function, and is known by its fingerprint.
+std::uintptr_t key_of(const Launch& launch) {
+  return launch.graph ? static_cast<std::uintptr_t>(launch.registers)
+                      : reinterpret_cast<std::uintptr_t>(launch.function);
+}
+
+Recent& slot_of(const Launch& launch) {
+  std::uint64_t hash = key_of(launch) + launch.shared_bytes;
   for (int i = 0; i < 3; ++i) hash = hash * kGoldenRatio + launch.grid[i] * 1025 + launch.block[i];
-  return buckets[(hash * kGoldenRatio >> 32) % kBuckets];
+  return recents[hash * kGoldenRatio >> (64 - kRecentBits)];
 }
 
-bool is_of(const Kernel& kernel, const Launch& launch) {
-  return kernel.generation == generation && kernel.device == launch.device &&
-         (!launch.graph || kernel.registers == launch.registers) && kernel.symbol == launch.symbol;
+bool is_of(const Recent& shape, const Launch& launch) {
+  return std::tie(shape.function, shape.symbol, shape.grid, shape.block, shape.shared_bytes,
+                  shape.device) == std::tie(launch.function, launch.symbol, launch.grid,
+                                            launch.block, launch.shared_bytes, launch.device) &&
+         shape.generation == generation && (!launch.graph || shape.registers == launch.registers);
 }
 
-const Shape* find(const Launch& launch) {
-  const Shape* shape = bucket_of(launch);
-  for (; shape && shape->kernel->generation == generation; shape = shape->older) {
-    const ShapeRow& row = shape->row;
-    if (std::tie(shape->function, row.grid, row.block, row.shared) ==
-            std::tie(launch.function, launch.grid, launch.block, launch.shared_bytes) &&
-        is_of(*shape->kernel, launch)) {
-      return shape;
-    }
-  }
-  return nullptr;
-}
-
-const Shape* add(const Launch& launch) {
-  static auto* kernels = new std::unordered_map<CUfunction, const Kernel*>;
-  static std::uint32_t last_id = 0;
-  const std::lock_guard lock(mutex);
-  const Kernel*& kernel = (*kernels)[launch.function];
-  if (!kernel || !is_of(*kernel, launch)) {
+Kernel& kernel_of(const Launch& launch) {
+  static auto* kernels = new std::map<std::pair<std::uintptr_t, CUdevice>, Kernel>;
+  Kernel& kernel = (*kernels)[{key_of(launch), launch.device}];
+  const unsigned now = generation;
+  if (!kernel.symbol_id || kernel.generation != now || kernel.symbol != launch.symbol) {
     const int registers =
         launch.graph ? launch.registers : registers_of(launch.function, launch.device);
-    kernel =
-        new Kernel{launch.symbol, launch.device, symbol_id(launch.symbol), registers, generation};
+    kernel = {launch.symbol, now, registers, symbol_id(launch.symbol), {}};
   }
-  const ShapeRow row{launch.grid,
-                     launch.block,
-                     kernel->symbol_id,
-                     launch.shared_bytes,
-                     static_cast<std::uint32_t>(kernel->registers),
-                     static_cast<std::uint32_t>(launch.device),
-                     ++last_id};
-  append_row(row);
-  auto& bucket = bucket_of(launch);
-  return bucket = new Shape{launch.function, kernel, row, bucket};
+  return kernel;
+}
+
+[[gnu::cold]] Recent look_up(const Launch& launch) {
+  static std::uint32_t last_id = 0;
+  const std::lock_guard lock(mutex);
+  Kernel& kernel = kernel_of(launch);
+  std::uint32_t& id = kernel.shape_ids[{launch.grid, launch.block, launch.shared_bytes}];
+  if (!id) {
+    append_row(ShapeRow{launch.grid, launch.block, kernel.symbol_id, launch.shared_bytes,
+                        static_cast<std::uint32_t>(kernel.registers),
+                        static_cast<std::uint32_t>(launch.device), ++last_id});
+    id = last_id;
+  }
+  return {launch.function,   launch.symbol,       launch.grid,
+          launch.block,      launch.shared_bytes, launch.device,
+          kernel.generation, kernel.registers,    id};
 }
 
 }  // namespace
 
-std::uint32_t shape_id(Launch& launch) {
-  const Shape* shape = find(launch);
-  if (!shape) shape = add(launch);
-  launch.registers = shape->kernel->registers;
-  return shape->row.id;
+[[gnu::hot]] void prefetch_shape(const Launch& launch) { __builtin_prefetch(&slot_of(launch)); }
+
+[[gnu::hot]] std::uint32_t shape_id(Launch& launch) {
+  Recent& shape = slot_of(launch);
+  if (!is_of(shape, launch)) shape = look_up(launch);
+  launch.registers = shape.registers;
+  return shape.id;
 }
 
 void forget_shapes() { ++generation; }

@@ -37,18 +37,21 @@ void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
   subscription->collector.resource(id, data);
 }
 
-void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                          const void* payload) {
+[[gnu::hot]] void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                       const void* payload) {
   if (subscription->finished) return;
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
     guarded([&] { on_resource(id, *static_cast<const CUpti_ResourceData*>(payload)); });
     return;
   }
+  const auto& data = *static_cast<const CUpti_CallbackData*>(payload);
+  const bool driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
+  const bool enters = data.callbackSite == CUPTI_API_ENTER;
+  // Of the runtime's calls, only a failure is news: the rest go on to the driver.
+  if (!driver && (enters || result_of(data) == CUDA_SUCCESS)) return;
   as_collector([&] {
-    const bool driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
     const Call call = (driver ? subscription->driver : subscription->runtime).calls.at(id);
-    const auto& data = *static_cast<const CUpti_CallbackData*>(payload);
-    if (data.callbackSite == CUPTI_API_ENTER) {
+    if (enters) {
       subscription->collector.enter(call, data);
     } else {
       subscription->collector.exit(call, data);

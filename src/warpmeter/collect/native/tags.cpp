@@ -30,12 +30,12 @@ std::uint64_t node_id(CUgraphNode node) {
 
 bool has_tagger() { return tagger != nullptr; }
 
-std::uint32_t ask_tagger(bool is_launch) {
+[[gnu::hot]] std::uint32_t ask_tagger(bool is_launch) {
   const auto ask = tagger.load();
   return ask ? ask(is_launch) : 0;
 }
 
-void tag_new_nodes(std::uint32_t tag) { tag_of_new_nodes = tag; }
+[[gnu::hot]] void tag_new_nodes(std::uint32_t tag) { tag_of_new_nodes = tag; }
 
 void node_added(CUpti_CallbackId id, const CUpti_GraphData& data) {
   if (!has_tagger()) return;

@@ -36,17 +36,17 @@ thread_local unsigned launches_of_thread = 0;
 
 }  // namespace
 
-void Tracer::enter(Call call, const CUpti_CallbackData& data) {
+[[gnu::hot]] void Tracer::enter(Call call, const CUpti_CallbackData& data) {
   if (is_launch(call)) {
     enter_launch(call, data);
   } else if (is_host_call(call)) {
     enter_host_call(call, data);
-  } else if (call != Call::runtime_launch) {
+  } else {
     steer(call, data.context);
   }
 }
 
-void Tracer::exit(Call call, const CUpti_CallbackData& data) {
+[[gnu::hot]] void Tracer::exit(Call call, const CUpti_CallbackData& data) {
   log_failure(call, data);
   if (is_launch(call)) {
     exit_launch(data);
@@ -59,7 +59,7 @@ void Tracer::exit(Call call, const CUpti_CallbackData& data) {
   }
 }
 
-void Tracer::enter_launch(Call call, const CUpti_CallbackData& data) {
+[[gnu::hot]] void Tracer::enter_launch(Call call, const CUpti_CallbackData& data) {
   const std::int64_t entered = ++launches_of_thread % kOwnTimePeriod ? 0 : wall_clock_ns();
   launch_in_progress.reset();
   Launch launch;
@@ -67,11 +67,12 @@ void Tracer::enter_launch(Call call, const CUpti_CallbackData& data) {
   if (!recording_ || !launch.context) return;
   const auto device = contexts_.recent(launch.context);
   launch.device = device ? *device : first_use(launch.context);
+  prefetch_shape(launch);
   const std::uint32_t tag = ask_tagger(true);
   launch_in_progress = {launch, tag, entered, wall_clock_ns()};
 }
 
-void Tracer::exit_launch(const CUpti_CallbackData& data) {
+[[gnu::hot]] void Tracer::exit_launch(const CUpti_CallbackData& data) {
   const std::int64_t end = wall_clock_ns();
   tag_new_nodes(0);
   auto entry = std::exchange(launch_in_progress, std::nullopt);

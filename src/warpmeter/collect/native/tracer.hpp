@@ -1,5 +1,5 @@
 // The collector of the timing pass. It logs what the program does within the window, and stops none
-// of it: a launch of a known shape costs no formatting, no lock and no question to the driver.
+// of it: a launch of a recent shape costs no formatting, no lock and no question to the driver.
 #pragma once
 
 #include <atomic>
@@ -39,7 +39,7 @@ class Tracer final : public Collector {
   // These need the mutex.
   void open(bool cut);
   void close(bool cut);
-  void sample(CUcontext context, CUdevice device);
+  void sample(CUdevice device);
   void settle();
   void choose_callbacks();
 

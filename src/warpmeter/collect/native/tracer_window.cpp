@@ -6,6 +6,7 @@
 #include "activity.hpp"
 #include "cupti.hpp"
 #include "open_ranges.hpp"
+#include "rows.hpp"
 #include "subscription.hpp"
 #include "tags.hpp"
 #include "tracer.hpp"
@@ -40,6 +41,7 @@ void Tracer::keep_time() {
       if (!captures_.any() || (waited += kRetryNs) > kLongestCaptureNs) close(true);
     } else if (window_.is_open()) {
       lock.unlock();
+      if (own_launches_) file_of<LaunchRow>().touch_ahead();
       flush_activity();
       lock.lock();
     } else if (!window_.follows_profiler() && !captures_.any() && window_.may_open()) {
@@ -58,9 +60,7 @@ void Tracer::steer(Call call, CUcontext context) {
       open(true);
       // Setting up takes a third of a second, which would otherwise fall into the first step.
       CUdevice device = 0;
-      if (context && WM_FUNCTION(driver, cuCtxGetDevice)(&device) == CUDA_SUCCESS) {
-        sample(context, device);
-      }
+      if (context && WM_FUNCTION(driver, cuCtxGetDevice)(&device) == CUDA_SUCCESS) sample(device);
     }
     if (!profiler_) profiler_ = ++profiler_starts_;
   } else if (call == Call::profiler_stop) {
@@ -75,15 +75,15 @@ CUdevice Tracer::first_use(CUcontext context) {
   const std::lock_guard lock(mutex_);
   const CUdevice device = contexts_.device_of(context);
   const std::int64_t before = wall_clock_ns();
-  sample(context, device);
+  sample(device);
   window_.launching(wall_clock_ns() - before);
   wake_.notify_one();
   return device;
 }
 
-void Tracer::sample(CUcontext context, CUdevice device) {
+void Tracer::sample(CUdevice device) {
   if (!sampler_ || !window_.is_open() || !sampled_.insert(device).second) return;
-  guarded([&] { sampler_->start(context, device); });
+  guarded([&] { sampler_->start(device); });
   // Sampling has just registered the handlers that end its libraries.
   finish_first_at_exit();
 }
