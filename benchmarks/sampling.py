@@ -69,6 +69,7 @@ class Bench:
 
     def race(self, *program: object) -> None:
         timed(program)  # fills the file cache for both sides
+        print(f"  the program alone {timed(program).seconds:.2f} s")
         runs = [self.profile("--sample", "--", *program).seconds for _ in range(self.repeats)]
         ours = statistics.median(runs)
         print(f"  warpmeter {ours:.2f} s, the median of", *(f"{run:.2f}" for run in runs))
@@ -86,8 +87,9 @@ class Bench:
         print(f"  Nsight Compute {theirs:.2f} s by application replay: {theirs / ours:.1f}x")
         exact, side = read_peer(export), self.side()
         for metric in (INSTRUCTIONS, READ):
-            ratio = np.nansum(side.column(metric)) / sum(launch[metric] for launch in exact)
-            print(f"    {metric}: the total is {ratio:.4f} of Nsight Compute's")
+            sampled, counted = side.column(metric), np.array([row[metric] for row in exact])
+            ratio = np.nansum(sampled) / counted[~np.isnan(sampled)].sum()
+            print(f"    {metric}: launches with a value total {ratio:.4f} of Nsight Compute's")
 
     def print_sampler(self) -> None:
         capture = read_capture(self.results.capture_path(self.results.experiment().keys[0]))

@@ -246,3 +246,10 @@ def test_what_cannot_be_sampled_is_refused_before_the_program_runs(profile, opti
     with pytest.raises(InputError, match=message):
         profile("touch", "ran", **options)
     assert not Path("ran").exists()
+
+
+def test_what_follows_the_program_can_be_loaded_while_it_runs():
+    """A failure of the loading thread is silent, and would only make every run slower."""
+    script = "import sys; from warpmeter.workflows import oneshot; oneshot._load_later_steps(); "
+    loaded = subprocess.check_output([sys.executable, "-c", script + "print(*sys.modules)"])
+    assert {b"pyarrow", b"warpmeter.analyses.sampling.run"} <= set(loaded.split())

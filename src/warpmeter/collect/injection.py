@@ -8,6 +8,11 @@ from warpmeter.toolchains.cupti import Cupti
 from warpmeter.toolchains.native import build_library
 
 NATIVE = Path(__file__).with_name("native")
+# A traced launch costs about so many times what the collector measures of its own work. CUPTI's
+# part cannot be timed from within the program, but it too grows on a slow host or with cold caches.
+# The ratio is 8 in a tight loop, 9 in an eager LLM with --python, and 12 in that without. Measure
+# it again after any change to the launch path: scripts/benchmark sampling overhead calls
+TRACING_FACTOR = 11
 
 # Where launchers put a process's rank. torchrun comes first, as it can run inside the others.
 RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")

@@ -48,6 +48,8 @@ class Manifest(Model):
     warpmeter: str
     collector: str | None = None
     """The hash of the collector's sources."""
+    tracing_factor: int = 9
+    """That collector's TRACING_FACTOR. The default is that of those which did not record one."""
     run_id: str
     created: datetime
     origin: Origin = "measured"

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -15,7 +15,7 @@ from warpmeter.collect.card_lock import lock_cards
 from warpmeter.collect.checks import check_selection
 from warpmeter.collect.conditions import Watch
 from warpmeter.collect.executions import Passes
-from warpmeter.collect.injection import NATIVE, collector
+from warpmeter.collect.injection import NATIVE, TRACING_FACTOR, collector
 from warpmeter.collect.interruptions import interruption
 from warpmeter.collect.loaded_libraries import LoadedLibraries
 from warpmeter.collect.logs import read_logs
@@ -74,8 +74,13 @@ def usable_cards(gpu: str | None) -> list[Card]:
     return usable
 
 
-def collect(request: Request, invocation: Invocation, destination: Path) -> None:
-    """Writes a capture, whatever becomes of the program."""
+def collect(
+    request: Request,
+    invocation: Invocation,
+    destination: Path,
+    on_start: Callable[[], object] = lambda: None,
+) -> None:
+    """Writes a capture, whatever becomes of the program. `on_start` comes just before it runs."""
     candidates = usable_cards(request.cell.gpu)
     if len(candidates) < invocation.cards:
         cause = f"the program needs {invocation.cards} GPUs, and {len(candidates)} are visible"
@@ -95,7 +100,7 @@ def collect(request: Request, invocation: Invocation, destination: Path) -> None
     ):
         try:
             manifest, files = _collect(
-                request, invocation, units, held, cupti, library, Path(scratch)
+                request, invocation, units, held, cupti, library, Path(scratch), on_start
             )
         except ProgramNotStartedError as error:
             findings = [finding("program-not-started", str(error))]
@@ -112,6 +117,7 @@ def _collect(
     cupti: Cupti,
     library: Path,
     scratch: Path,
+    on_start: Callable[[], object],
 ) -> tuple[Manifest, dict[str, bytes | Iterable[bytes]]]:
     card = held[0]
     environment = {**os.environ, **invocation.env}
@@ -130,6 +136,7 @@ def _collect(
     passes.warm_up()
     loaded = LoadedLibraries(passes.folder_of(0))
     with Watch(held) as watch, loaded.watching() if invocation.source.libraries else nullcontext():
+        on_start()
         passes.run(PassPlan("timing", settings, environment=variables))
     findings = passes.check() if request.check else []
     check_passed = not findings if request.check else None
@@ -151,6 +158,7 @@ def _collect(
     manifest = Manifest(
         warpmeter=__version__,
         collector=source_hash(NATIVE),
+        tracing_factor=TRACING_FACTOR,
         run_id=new_run_id(),
         created=created,
         request=request.model_copy(update={"cell": cell, "check": check}),

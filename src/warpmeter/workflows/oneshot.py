@@ -2,9 +2,10 @@
 
 import importlib
 import os
+import pkgutil
 import shutil
-import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,14 @@ if TYPE_CHECKING:
 
 # Set when a launcher has started warpmeter itself once for each rank.
 WORLD_SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+# What storing and summing up a run import, apart from each analysis's own module.
+LATER_MODULES = (
+    "warpmeter.sources.capture.run",
+    "warpmeter.analyses.roofline.points",
+    "warpmeter.outputs.terminal.summary",
+    "rich.cells",
+    "numpy.ma",
+)
 
 
 def profile(program: Sequence[str], options: Options, results: "Results") -> "Experiment":
@@ -43,15 +52,12 @@ def profile_views(
 ) -> "tuple[Experiment, Views]":
     """Like `profile`, and also gives the experiment's views."""
     request, invocation = _prepare(program, options)
-    # Loading Arrow takes as long as a short pass, and this thread mostly waits for the program.
-    loading = threading.Thread(target=_load_later_steps)
-    loading.start()
     key = new_run_id()
-    try:
-        (root / "captures").mkdir(parents=True, exist_ok=True)
-        collect(request, invocation, root / "captures" / f"{key}.zip")
-    finally:
-        loading.join()
+    (root / "captures").mkdir(parents=True, exist_ok=True)
+    # Loading takes as long as a short pass, in which this thread only waits for the program.
+    with ThreadPoolExecutor(1) as loader:
+        capture = root / "captures" / f"{key}.zip"
+        collect(request, invocation, capture, lambda: loader.submit(_load_later_steps))
 
     from warpmeter.analyses.views import Views
     from warpmeter.sources.capture.run import store_capture
@@ -64,8 +70,15 @@ def profile_views(
 
 
 def _load_later_steps() -> None:
-    for module in ("sources.capture.run", "analyses.kernels.run", "analyses.cells.experiment"):
-        importlib.import_module(f"warpmeter.{module}")
+    """Whatever fails here fails again, and is reported, in the step that needs it."""
+    from warpmeter.analyses.registry import analyses
+    from warpmeter.hardware.devices.lookup import shipped_devices
+
+    for module in LATER_MODULES:
+        importlib.import_module(module)
+    for analysis in analyses():
+        pkgutil.resolve_name(analysis.compute)
+    shipped_devices()
     texts()
 
 

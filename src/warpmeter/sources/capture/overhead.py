@@ -2,12 +2,8 @@
 
 from warpmeter.sources.capture.measurements import Measurements
 
-# CUPTI's own work cannot be timed from within the program, but like the collector's it grows on a
-# slow host or with cold caches. On H100 hosts a launch cost 7 to 9 times the collector's own
-# time: 1.7 us in a tight loop, 5.1 us in an eager LLM, and 8.7 us in that with --python.
-TIMES_OWN = 9
-# For a run with too few launches to have measured any.
-USUAL_OWN_NS = 500
+# What tracing adds to a launch call, for a run with too few to have measured any.
+USUAL_NS = 4500
 # Assumed: what tracing adds between two kernels of a graph.
 NS_PER_NODE = 500
 
@@ -18,7 +14,8 @@ def tracing_ns_per_launch(run: Measurements) -> float | None:
         return None
     records = [record for log in run.timing for record in log.of("overhead")]
     measured = sum(record["launches"] for record in records)
-    own_ns: float = sum(record["ns"] for record in records) / measured if measured else USUAL_OWN_NS
+    own_ns: int = sum(record["ns"] for record in records)
+    call_ns = own_ns / measured * run.manifest.tracing_factor if measured else USUAL_NS
     calls = sum(len(log.rows.launches) for log in run.timing)
     nodes = sum(int(process.launches.in_graph.sum()) for process in run.processes)
-    return (calls * own_ns * TIMES_OWN + nodes * NS_PER_NODE) / run.launches
+    return (calls * call_ns + nodes * NS_PER_NODE) / run.launches
