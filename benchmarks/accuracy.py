@@ -1,6 +1,8 @@
 """Sampled values against exact counts of the same launches, from another execution."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -36,6 +38,17 @@ class Side:
             rows, name
         )
         return found
+
+
+def peer_side(launches: Sequence[Mapping[str, Any]]) -> Side:
+    """Of Nsight Compute's launches, as `read_peer` gives them."""
+    numbered = [{**launch, "launch": number} for number, launch in enumerate(launches)]
+    metrics = [
+        {"launch": launch["launch"], "metric": metric, "value": launch[metric]}
+        for launch in numbered
+        for metric in (INSTRUCTIONS, READ, WRITTEN)
+    ]
+    return Side(pa.Table.from_pylist(numbered), pa.Table.from_pylist(metrics))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.accuracy import COUNTERS, INSTRUCTIONS, READ, Side, accuracy, print_accuracy
+from benchmarks.accuracy import COUNTERS, READ, Side, accuracy, peer_side, print_accuracy
 from benchmarks.peer import peer_command, read_peer
 from benchmarks.timed import Timed, timed
 from benchmarks.turns import player, take_turns
@@ -85,11 +85,11 @@ class Bench:
             print(f"  Nsight Compute was stopped after {theirs:.2f} s: over {theirs / ours:.1f}x")
             return
         print(f"  Nsight Compute {theirs:.2f} s by application replay: {theirs / ours:.1f}x")
-        exact, side = read_peer(export), self.side()
-        for metric in (INSTRUCTIONS, READ):
-            sampled, counted = side.column(metric), np.array([row[metric] for row in exact])
-            ratio = np.nansum(sampled) / counted[~np.isnan(sampled)].sum()
-            print(f"    {metric}: launches with a value total {ratio:.4f} of Nsight Compute's")
+        self.print_accuracy(peer_side(read_peer(export)))
+
+    def print_accuracy(self, counted: Side) -> None:
+        device = device_of_run(self.latest("runs").to_pylist()[0])
+        print_accuracy(accuracy(self.side(), counted, device.dram_bandwidth))
 
     def print_sampler(self) -> None:
         capture = read_capture(self.results.capture_path(self.results.experiment().keys[0]))
@@ -110,13 +110,12 @@ class Bench:
         self.profile("--metrics", ",".join(COUNTERS), "--", *program)
         counted = self.side()
         self.profile("--sample", "--", *program)
-        device = device_of_run(self.latest("runs").to_pylist()[0])
         self.print_sampler()
-        print_accuracy(accuracy(self.side(), counted, device.dram_bandwidth))
+        self.print_accuracy(counted)
 
 
 def loop(bench: Bench) -> None:
-    """2,000 launches of a 12 us kernel."""
+    """2,000 launches of a kernel of about 10 us."""
     bench.race(bench.built("launch_loop"), 2000)
 
 

@@ -10,8 +10,8 @@ from warpmeter.toolchains.native import build_library
 NATIVE = Path(__file__).with_name("native")
 # A traced launch costs about so many times what the collector measures of its own work. CUPTI's
 # part cannot be timed from within the program, but it too grows on a slow host or with cold caches.
-# The ratio is 8 in a tight loop, 9 in an eager LLM with --python, and 12 in that without. Measure
-# it again after any change to the launch path: scripts/benchmark sampling overhead calls
+# The ratio is 8 to 10 in a tight loop, 12 in an eager LLM, and about 9 in that with --python.
+# Measure it again after a change to the launch path: scripts/benchmark sampling overhead calls
 TRACING_FACTOR = 11
 
 # Where launchers put a process's rank. torchrun comes first, as it can run inside the others.

@@ -1,19 +1,22 @@
-"""Samples of an H100, against exact counts of another execution and against paper."""
+"""Samples of an H100 and an H200, against exact counts of another execution and against paper."""
 
+import json
+import lzma
 from functools import cache
 
 import numpy as np
 import pytest
+from places import TESTS
 from stored_tables import answered
 
-from benchmarks.accuracy import INSTRUCTIONS, Side, accuracy
+from benchmarks.accuracy import INSTRUCTIONS, READ, Side, accuracy, peer_side
 from benchmarks.sampling import OUTPUT_LAYER_BYTES, WEIGHT_BYTES, weights_read
 from warpmeter.collect.capture import read_capture
 from warpmeter.sources.capture.run import tabulate
 from warpmeter.support import shipped
 from warpmeter.support.columns import in_scope, integers
 
-H100_DRAM_BYTES_PER_S = 3.352e12
+H100_DRAM_BYTES_PER_S, H200_DRAM_BYTES_PER_S = 3.352e12, 4.8e12
 
 
 def side(tables):
@@ -32,6 +35,24 @@ def test_a_training_step_agrees_with_its_exact_counts(capture_tables):
     assert found.instructions_close >= 0.9
     assert found.dram_points <= 3
     assert min(found.inside.values()) >= 0.9
+
+
+def test_the_step_on_another_card_agrees_with_nsight_compute(capture_tables):
+    peer = lzma.decompress((TESTS / "captures/sampling/training-h200.peer.json.xz").read_bytes())
+    sampled = side(answered(capture_tables("sampling/training-h200")))
+    found = accuracy(sampled, peer_side(json.loads(peer)), H200_DRAM_BYTES_PER_S)["all"]
+    assert found.instructions_close >= 0.9
+    assert found.dram_points <= 3
+    assert min(found.inside[INSTRUCTIONS], found.inside[READ]) >= 0.9
+
+
+def test_launches_that_share_each_sample_with_four_others_get_their_counts(capture_tables):
+    loop = side(answered(capture_tables("sampling/loop")))
+    # Nsight Compute counts these instructions in every launch. The bytes are on paper.
+    value, low, high = (loop.column(INSTRUCTIONS, end) for end in ("value", "low", "high"))
+    assert np.mean(abs(value / 688_128 - 1) <= 0.03) >= 0.95
+    assert np.mean((low <= 688_128) & (high >= 688_128)) >= 0.95
+    assert loop.column(READ).mean() == pytest.approx(16 << 20, rel=0.01)
 
 
 def test_an_llm_in_graphs_reads_its_weights_once_a_token(capture_tables):
