@@ -22,8 +22,8 @@ class RowFile {
 
   // Safe on any thread. After one failure, which throws, it takes no more rows.
   void append(const void* row);
-  // Takes the page faults of the rows to come, of 20 us each in a virtual machine, off the threads
-  // that will append them. For one thread only.
+  // Takes the page faults of the rows to come off the threads that will append them. For one
+  // thread only.
   void touch_ahead();
 
  private:
