@@ -20,7 +20,7 @@ from warpmeter.collect.run import collector, usable_cards
 from warpmeter.hardware.catalog.sampled import sampled_counters
 from warpmeter.hardware.devices.cards import device_of_run
 from warpmeter.store.results import Results
-from warpmeter.support.columns import in_scope, integers, reals
+from warpmeter.support.columns import equals, in_scope, integers, reals
 from warpmeter.toolchains.build import plan_build, run_build
 from warpmeter.toolchains.cupti import find_cupti, resolve_cupti
 from warpmeter.toolchains.native import build_library
@@ -204,7 +204,7 @@ def minute(bench: Bench) -> None:
     start, first = np.unique(integers(samples, "start_ns"), return_index=True)
     end = start + integers(samples, "duration_ns")[first]
     holes = (start[1:] != end[:-1]).sum()
-    lost = bench.latest("metrics", "reason")["reason"].to_pylist().count("samples-lost")
+    lost = equals(bench.latest("metrics", "reason"), "reason", "samples-lost").sum()
     print(f"  {(end[-1] - start[0]) / 1e9:.1f} s sampled, {holes} holes, {lost} values lost")
     print(f"  the whole command {run.seconds:.1f} s; {(run.peak_bytes - bare) / 1e6:.0f} MB added")
     tenths = np.array_split(np.array(run.memory_bytes) - bare, 10)

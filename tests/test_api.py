@@ -30,7 +30,7 @@ def collections(monkeypatch):
     """A real capture stands in for the GPU. This lists what was asked of it."""
     asked = []
 
-    def collect(request, invocation, destination, on_start):
+    def collect(request, invocation, destination):
         asked.append((request, invocation))
         capture = read_capture(RECORDING)
         manifest = capture.manifest.model_copy(update={"run_id": destination.stem})

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -74,13 +74,8 @@ def usable_cards(gpu: str | None) -> list[Card]:
     return usable
 
 
-def collect(
-    request: Request,
-    invocation: Invocation,
-    destination: Path,
-    on_start: Callable[[], object] = lambda: None,
-) -> None:
-    """Writes a capture, whatever becomes of the program. `on_start` comes just before it runs."""
+def collect(request: Request, invocation: Invocation, destination: Path) -> None:
+    """Writes a capture, whatever becomes of the program."""
     candidates = usable_cards(request.cell.gpu)
     if len(candidates) < invocation.cards:
         cause = f"the program needs {invocation.cards} GPUs, and {len(candidates)} are visible"
@@ -100,7 +95,7 @@ def collect(
     ):
         try:
             manifest, files = _collect(
-                request, invocation, units, held, cupti, library, Path(scratch), on_start
+                request, invocation, units, held, cupti, library, Path(scratch)
             )
         except ProgramNotStartedError as error:
             findings = [finding("program-not-started", str(error))]
@@ -117,7 +112,6 @@ def _collect(
     cupti: Cupti,
     library: Path,
     scratch: Path,
-    on_start: Callable[[], object],
 ) -> tuple[Manifest, dict[str, bytes | Iterable[bytes]]]:
     card = held[0]
     environment = {**os.environ, **invocation.env}
@@ -136,7 +130,6 @@ def _collect(
     passes.warm_up()
     loaded = LoadedLibraries(passes.folder_of(0))
     with Watch(held) as watch, loaded.watching() if invocation.source.libraries else nullcontext():
-        on_start()
         passes.run(PassPlan("timing", settings, environment=variables))
     findings = passes.check() if request.check else []
     check_passed = not findings if request.check else None

@@ -56,8 +56,8 @@ def profile_views(
     (root / "captures").mkdir(parents=True, exist_ok=True)
     # Loading takes as long as a short pass, in which this thread only waits for the program.
     with ThreadPoolExecutor(1) as loader:
-        capture = root / "captures" / f"{key}.zip"
-        collect(request, invocation, capture, lambda: loader.submit(_load_later_steps))
+        loader.submit(_load_later_steps)
+        collect(request, invocation, root / "captures" / f"{key}.zip")
 
     from warpmeter.analyses.views import Views
     from warpmeter.sources.capture.run import store_capture
