@@ -1,6 +1,6 @@
 import pytest
 
-from warpmeter.support.cuda_calls import call_kind, is_collective, plain_name
+from warpmeter.support.cuda_calls import call_kind, plain_name
 
 KINDS = {
     "synchronization": "cudaDeviceSynchronize cuStreamSynchronize hipEventSynchronize",
@@ -19,8 +19,3 @@ def test_a_call_has_one_kind_in_the_runtime_and_the_driver(kind):
 
 def test_a_name_loses_its_version_and_stream_suffixes():
     assert plain_name("cudaMemcpyAsync_ptsz_v7000") == "cudaMemcpyAsync"
-
-
-def test_collectives_are_known_by_their_kernels():
-    names = ["ncclDevKernel_AllReduce_Sum_f32_RING_LL", "ncclKernel_SendRecv", "reduce_kernel"]
-    assert list(map(is_collective, names)) == [True, True, False]

@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from warpmeter.support.library_kernels import is_kind
+
 CallKind = Literal["synchronization", "copy", "allocation", "loading", "launch", "other"]
 
 # A launch, or a call of no known kind, counts as holding the host up if it takes this long.
@@ -35,5 +37,4 @@ def plain_name(name: str) -> str:
 
 
 def is_collective(kernel: str) -> bool:
-    """NCCL's kernels, and RCCL's: `ncclKernel_...` up to 2.18, and `ncclDevKernel_...` since."""
-    return kernel.startswith(("nccl", "rccl", "mscclKernel"))
+    return is_kind(kernel, "communication")

@@ -1,20 +1,17 @@
 """What a kernel's name says: whose it is, and whether the target would run the same code."""
 
-import re
-import tomllib
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from warpmeter.support.columns import Flags, codes
+from warpmeter.support.library_kernels import of_kind
 
 
 @dataclass(frozen=True)
 class Libraries:
-    """One flag a launch in each array. libraries.toml says what each means."""
+    """One flag a launch in each array. support/library_kernels.toml says what each means."""
 
     library: Flags
     retuned: Flags
@@ -27,20 +24,11 @@ def read_libraries(launches: pa.Table) -> Libraries:
         rows, names = codes(launches, "kernel")
     else:
         rows, names = np.zeros(len(launches), dtype=np.int64), [None]
-    found = {
-        kind: np.array([bool(pattern.search(name or "")) for name in names], dtype=bool)[rows]
-        for kind, pattern in _patterns().items()
-    }
-    tuned = found["retuned"] | found["maybe_retuned"]
+    retuned = of_kind(names, "retuned")
+    tuned = retuned | of_kind(names, "maybe-retuned")
     return Libraries(
-        library=found["library"] | tuned,
-        retuned=found["retuned"],
-        maybe_retuned=tuned & ~found["retuned"],
-        tensor=tuned & found["tensor"] & ~found["not_tensor"],
+        library=(of_kind(names, "library") | tuned)[rows],
+        retuned=retuned[rows],
+        maybe_retuned=(tuned & ~retuned)[rows],
+        tensor=(tuned & of_kind(names, "tensor"))[rows],
     )
-
-
-@cache
-def _patterns() -> dict[str, re.Pattern[str]]:
-    table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-    return {kind: re.compile("|".join(patterns)) for kind, patterns in table.items()}

@@ -1,11 +1,10 @@
 """Work that libraries do and need not: conversions, unfused chains and slow matrix products."""
 
-import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from warpmeter.analyses.advice.program.waste import Scope, Waste
-from warpmeter.support.columns import MISSING, Flags, Integers, codes, integers, reals
+from warpmeter.support.columns import MISSING, Flags, codes, integers, reals
+from warpmeter.support.library_kernels import of_kind
 from warpmeter.support.quantities import count_text, time_text
 
 COLUMNS = (
@@ -74,29 +74,18 @@ def library_waste(found: Iterable[Found], scope: Scope) -> Iterator[Waste]:
 
 
 def _matches(batch: pa.Table) -> dict[str, Flags]:
-    kernels, operators = codes(batch, "kernel"), codes(batch, "operator")
-
-    def has(column: tuple[Integers, list[str | None]], pattern: str) -> Flags:
-        rows, names = column
-        return np.array([_fits(pattern, name or "") for name in names], bool)[rows]
-
+    (kernel, kernels), (operator, operators) = codes(batch, "kernel"), codes(batch, "operator")
     found: dict[str, Flags] = {}
     taken = np.zeros(len(batch), bool)
     for code, kind in _kinds().items():
-        rows = has(kernels, kind["kernels"])
+        rows = of_kind(kernels, kind.get("kind", code))[kernel]
         if "operators" in kind:
-            rows |= has(operators, f"^{kind['operators']}$")
+            rows |= np.array([name in kind["operators"] for name in operators], bool)[operator]
         if code == _CHAINS:
             rows &= _follows_one_of(rows, batch)
         found[code] = rows & ~taken
         taken |= rows
     return found
-
-
-@lru_cache(maxsize=1 << 14)
-def _fits(pattern: str, name: str) -> bool:
-    """Every batch of launches brings the same names again."""
-    return bool(re.search(pattern, name))
 
 
 def _follows_one_of(rows: Flags, batch: pa.Table) -> Flags:

@@ -1,0 +1,33 @@
+"""What a library's kernel does, by its name. `library_kernels.toml` has the kinds."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@lru_cache(maxsize=1 << 16)
+def is_kind(kernel: str | None, kind: str) -> bool:
+    """`kernel` is a name or a signature. For communication it can be a mangled symbol too."""
+    name, patterns = kernel or "", _table()[kind]
+    return any(re.search(pattern, name) for pattern in patterns["any"]) and not any(
+        re.search(pattern, name) for pattern in patterns.get("unless", ())
+    )
+
+
+def of_kind(kernels: Iterable[str | None], kind: str) -> NDArray[np.bool_]:
+    return np.array([is_kind(kernel, kind) for kernel in kernels], bool)
+
+
+def communication_words() -> list[str]:
+    """The symbol of every kernel of communication holds one of these."""
+    return _table()["communication"]["any"]
+
+
+@cache
+def _table() -> dict[str, dict[str, list[str]]]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
