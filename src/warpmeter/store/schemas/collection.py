@@ -56,6 +56,14 @@ VIEWS: Views = {
         "tracing_ns_per_launch": REAL,
         "scope": TEXT,
         "libraries": TEXTS,
+        "steps_asked": INTEGER,
+    },
+    "untraced_steps": {
+        "run_id": TEXT,
+        "process": INTEGER,
+        "step": INTEGER,
+        "duration_ns": REAL,
+        "launch_calls": INTEGER,
     },
     "launches": {
         "run_id": TEXT,
