@@ -9,10 +9,8 @@ from warpmeter.collect.logs import ProcessLog
 from warpmeter.collect.rows.arrays import Array, Index, Mask, marked, take
 from warpmeter.collect.rows.layouts import LAYOUTS, has_time
 from warpmeter.collect.rows.process import Rows
+from warpmeter.support.library_kernels import is_kind
 from warpmeter.support.signatures import kernel_name
-
-# A collective waits for its peers, so stopping for counters after each kernel would hang the job.
-COLLECTIVES = ("ncclDevKernel", "ncclKernel", "ncclSymk", "ncclSymDevKernel", "nvshmemi_")
 
 
 class Launches:
@@ -62,8 +60,8 @@ class Launches:
 
     @cached_property
     def is_collective(self) -> Mask:
-        found = {x for x in set(self.symbols) if any(part in x for part in COLLECTIVES)}
-        return self.by_form([symbol in found for symbol in self.symbols])
+        """A collective waits for its peers, so stopping for counters after it hangs the job."""
+        return self.by_form([is_kind(symbol, "communication") for symbol in self.symbols])
 
     def calls_of(self, launches: Mask) -> Mask:
         """The launch calls that made any of these."""

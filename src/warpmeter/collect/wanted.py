@@ -6,13 +6,14 @@ from itertools import combinations
 
 import numpy as np
 
-from warpmeter.collect.launches import COLLECTIVES, Launches, executed_launches
+from warpmeter.collect.launches import Launches, executed_launches
 from warpmeter.collect.logs import ProcessLog, ProcessRecords
 from warpmeter.collect.manifest import CAPTURE_FORMAT
 from warpmeter.collect.request import Request
 from warpmeter.collect.rows.arrays import Array, Mask, groups, take, varies
 from warpmeter.collect.rows.process import Rows, Shape
 from warpmeter.collect.selection import select, spans
+from warpmeter.support.library_kernels import communication_words
 
 Settings = list[tuple[str, str]]
 Merged = dict[tuple[int | None, int], Array]
@@ -125,7 +126,7 @@ def _settings(
     def spelled(rank: int | None) -> int:
         return -1 if rank is None else rank
 
-    settings = [("never", part) for part in COLLECTIVES]
+    settings = [("never", part) for part in communication_words()]
     for (rank, number), marks in merged.items():
         shape = shapes[number]
         sizes = (*shape.grid, *shape.block, shape.shared_bytes, shape.registers)
