@@ -4,7 +4,9 @@ import pyarrow as pa
 
 from warpmeter.analyses.projection.workloads import kernel_workloads, workload_pieces
 from warpmeter.analyses.views import Views
+from warpmeter.cli.collecting import say_stored
 from warpmeter.cli.projection_request import ProjectionRequest
+from warpmeter.collect.interruptions import interruption
 from warpmeter.outputs.formats import Format
 from warpmeter.outputs.terminal.output import print_doubts, print_findings, print_table, say
 from warpmeter.outputs.terminal.projection import print_projection, print_workloads
@@ -41,6 +43,8 @@ def _collect(
 
     if step == "survey":
         return survey(request.command(), request.options, results)
+    if surveyed and interruption():
+        return surveyed
     if surveyed and not has_counters(results, surveyed):
         say("skipped: the survey got no counters")
         return surveyed
@@ -57,10 +61,9 @@ def _show_collection(request: ProjectionRequest, results: Results, experiment: E
         print_table(
             pa.concat_tables(pieces or [SCHEMAS["workloads"].empty_table()]), request.format
         )
-    print_findings(Views(results, experiment).table("findings"))
-    status = results.read("runs", experiment.run_ids[-1:])["status"][0].as_py()
-    say(f"{status}: stored as experiment {experiment.number} in {results.root}")
-    return bool(status == "ok")
+    views = Views(results, experiment)
+    print_findings(views.table("findings"))
+    return say_stored(experiment, views, results.root)
 
 
 def _project(

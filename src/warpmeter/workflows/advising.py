@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from warpmeter.experiment.options import Options
 from warpmeter.workflows import oneshot
+from warpmeter.workflows.counting import is_sampled, with_counters
 
 if TYPE_CHECKING:
     from warpmeter.analyses.views import Views
@@ -20,13 +21,11 @@ def collect_for_advice(
     program: Sequence[str], options: Options, root: Path, *, lines: bool | None = None
 ) -> "tuple[Experiment, Views]":
     """`lines` costs two more executions. By default a source gets them, and a command does not."""
-    is_source = bool(program) and Path(program[0]).suffix == ".cu"
-    asked = replace(
-        options,
-        metrics=("advice", *options.metrics),
-        top=options.top or DEFAULT_TOP,
-        regions=is_source if lines is None else lines,
+    options = with_counters(options, "advice")
+    if lines is None:
+        lines = bool(program) and Path(program[0]).suffix == ".cu" and not is_sampled(options)
+    if options.metrics or lines:
         # The set takes ten passes, which would otherwise be ten executions.
-        replay=options.replay or "kernel",
-    )
-    return oneshot.profile_views(program, asked, root)
+        replay = options.replay or "kernel"
+        options = replace(options, top=options.top or DEFAULT_TOP, regions=lines, replay=replay)
+    return oneshot.profile_views(program, options, root)

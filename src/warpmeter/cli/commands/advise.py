@@ -1,7 +1,5 @@
 """`warpmeter advise`."""
 
-import atexit
-import gc
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -9,23 +7,19 @@ from typing import Annotated
 import typer
 
 from warpmeter.cli import options as shared
+from warpmeter.cli.collecting import collecting, say_stored
 from warpmeter.cli.options import DEFAULT_RESULTS
 from warpmeter.cli.run_options import as_flags, with_options
 from warpmeter.experiment.options import Options
 from warpmeter.outputs.formats import Format
 from warpmeter.support.errors import InputError
 
-_NOT_OFFERED = (
-    *("metrics", "range_by", "range_mode", "region_spans", "api", "boundary"),
-    *("sample", "sample_metrics", "sample_interval_us"),
-)
-
 
 def register(app: typer.Typer) -> None:
     app.command()(advise)
 
 
-@with_options(without=_NOT_OFFERED)
+@with_options()
 def advise(
     program: shared.ProgramArgument = None,
     *,
@@ -46,22 +40,24 @@ def advise(
     With a program: time it, and count the ten kernels that take most time. Without one: read stored
     results, which needs no GPU. Exits with 1 when a collection was incomplete.
     """
-    from warpmeter.support.without_pandas import without_pandas
-
-    # Its many small objects have no cycles, so searching them for garbage would be lost time.
-    gc.disable()
-    atexit.register(gc.freeze)
-    without_pandas()
     if program and experiment:
         raise InputError("both a program and --experiment", "Give one or the other.")
-    if program:
-        _collect(program, options, results, format, details=details, lines=lines)
-        return
-    if stray := as_flags(replace(options, kernel=None)) + ["--lines"] * (lines is not None):
+    stray = as_flags(replace(options, kernel=None)) + ["--lines"] * (lines is not None)
+    if stray and not program:
         raise InputError(
             f"{stray[0]} applies to a collection, and there is no program",
             "Give FILE.cu, or -- and a command. Stored results take only --kernel.",
         )
+    with collecting():
+        if program:
+            _collect(program, options, results, format, details=details, lines=lines)
+        else:
+            _read(results, experiment, options.kernel, format, details=details)
+
+
+def _read(
+    results: Path, experiment: str | None, kernel: str | None, format: Format, *, details: bool
+) -> None:
     from warpmeter.analyses.views import Views
     from warpmeter.cli.advice_printing import print_advice
     from warpmeter.outputs.terminal.output import print_doubts
@@ -69,7 +65,7 @@ def advise(
 
     stored = Results(results).require()
     views = Views(stored, stored.experiment(experiment))
-    print_advice(views, format, options.kernel, pages=details, collected_now=False)
+    print_advice(views, format, kernel, pages=details, collected_now=False)
     print_doubts(views.table("findings"))
 
 
@@ -82,21 +78,16 @@ def _collect(
     details: bool,
     lines: bool | None,
 ) -> None:
-    from warpmeter.collect.interruptions import storing_first
-    from warpmeter.collect.left_running import in_foreground
     from warpmeter.workflows.advising import collect_for_advice
 
-    with in_foreground(), storing_first():
-        experiment, views = collect_for_advice(program, options, results, lines=lines)
+    experiment, views = collect_for_advice(program, options, results, lines=lines)
 
-        import pyarrow.compute as pc
+    import pyarrow.compute as pc
 
-        from warpmeter.cli.advice_printing import print_advice
-        from warpmeter.outputs.terminal.output import print_findings, say
+    from warpmeter.cli.advice_printing import print_advice
+    from warpmeter.outputs.terminal.output import print_findings
 
-        print_advice(views, format, None, pages=details, collected_now=True)
-        print_findings(views.table("findings").filter(pc.field("code") != "no-regions"))
-        status = views.rows("runs")[0]["status"]
-        say(f"{status}: stored as experiment {experiment.number} in {results}")
-    if status != "ok":
+    print_advice(views, format, None, pages=details, collected_now=True)
+    print_findings(views.table("findings").filter(pc.field("code") != "no-regions"))
+    if not say_stored(experiment, views, results):
         raise typer.Exit(1)

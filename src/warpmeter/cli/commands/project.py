@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 import typer
 
 from warpmeter.cli import options as shared
+from warpmeter.cli.collecting import collecting
 from warpmeter.cli.options import DEFAULT_RESULTS
-from warpmeter.cli.run_options import BUILDING, SCOPE, with_options
+from warpmeter.cli.run_options import with_options
 from warpmeter.experiment.options import Options
 from warpmeter.outputs.formats import Format
 
@@ -15,7 +16,7 @@ def register(app: typer.Typer) -> None:
     app.command()(project)
 
 
-@with_options(only=[*SCOPE, *BUILDING, "timeout_s", "sample"])
+@with_options()
 def project(
     program: shared.ProgramArgument = None,
     *,
@@ -54,6 +55,7 @@ def project(
     which needs no GPU. Exits with 1 when a collection was incomplete or nothing was projected.
     """
     from warpmeter.cli.projection_request import ProjectionRequest
+    from warpmeter.workflows.counting import is_sampled
     from warpmeter.workflows.projecting.accuracy import chosen_accuracy
 
     request = ProjectionRequest(
@@ -61,7 +63,7 @@ def project(
         targets=tuple(filter(None, map(str.strip, ",".join(to or ()).split(",")))),
         source=source,
         overrides=tuple(settings or ()),
-        accuracy=chosen_accuracy(accuracy, sample=options.sample),
+        accuracy=chosen_accuracy(accuracy, sample=is_sampled(options)),
         step=step,
         mpi=mpi,
         options=options,
@@ -75,9 +77,11 @@ def project(
         _print_commands({name: request.command_line(name) for name in request.steps()}, format)
         return
 
-    from warpmeter.cli.projection_steps import run_steps
+    with collecting():
+        from warpmeter.cli.projection_steps import run_steps
 
-    if not run_steps(request):
+        is_complete = run_steps(request)
+    if not is_complete:
         raise typer.Exit(1)
 
 

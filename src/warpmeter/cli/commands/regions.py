@@ -3,23 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from warpmeter.cli import options as shared
+from warpmeter.cli.collecting import collecting, say_stored
 from warpmeter.cli.options import DEFAULT_RESULTS
-from warpmeter.cli.run_options import BUILDING, SCOPE, with_options
+from warpmeter.cli.run_options import with_options
 from warpmeter.experiment.options import Options
 from warpmeter.outputs.formats import Format
 from warpmeter.support.errors import InputError
+
+if TYPE_CHECKING:
+    from warpmeter.analyses.views import Views
 
 
 def register(app: typer.Typer) -> None:
     app.command()(regions)
 
 
-@with_options(only=[*SCOPE, "region_spans", "kill", *BUILDING, "timeout_s", "name"])
+@with_options()
 def regions(
     program: shared.ProgramArgument = None,
     *,
@@ -35,17 +39,26 @@ def regions(
     A region lies between '// region NAME start' and '// region NAME end'. The program runs four
     times. Exits with 1 unless the selected launches were counted and at least one has line info.
     """
-    from warpmeter.support.without_pandas import without_pandas
-    from warpmeter.workflows.oneshot import profile_views
+    with collecting():
+        from warpmeter.workflows.counting import with_counters
+        from warpmeter.workflows.oneshot import profile_views
 
-    without_pandas()
-    options = replace(options, regions=True)
-    _check_before_running(program or (), options.flags, options.region_spans, lines)
-    experiment, views = profile_views(program or (), options, results)
+        options = replace(with_counters(options), regions=True)
+        _check_before_running(program or (), options.flags, options.region_spans, lines)
+        experiment, views = profile_views(program or (), options, results)
+        codes = _print(views, format, lines=lines)
+        is_ok = say_stored(experiment, views, results)
+    if "unmatched-marker" in codes:
+        raise typer.Exit(InputError.exit_status)
+    if not (is_ok and views.table("lines").num_rows):
+        raise typer.Exit(1)
 
+
+def _print(views: "Views", format: Format, *, lines: bool) -> list[str]:
+    """Returns the codes of the findings."""
     import pyarrow.compute as pc
 
-    from warpmeter.outputs.terminal.output import print_findings, print_table, say
+    from warpmeter.outputs.terminal.output import print_findings, print_table
     from warpmeter.outputs.terminal.regions import print_listing, print_regions
 
     by_region, by_line = views.table("regions"), views.table("lines")
@@ -59,12 +72,7 @@ def regions(
     else:
         print_regions(by_region, views.table("region_shares"))
     print_findings(findings)
-    status = views.rows("runs")[0]["status"]
-    say(f"{status}: stored as experiment {experiment.number} in {results}")
-    if "unmatched-marker" in findings["code"].to_pylist():
-        raise typer.Exit(InputError.exit_status)
-    if status != "ok" or not by_line.num_rows:
-        raise typer.Exit(1)
+    return [row["code"] for row in findings.to_pylist()]
 
 
 def _check_before_running(

@@ -9,13 +9,13 @@ from warpmeter.experiment.options import Options
 from warpmeter.store.results import Experiment, Results
 from warpmeter.support.errors import InputError
 from warpmeter.workflows import oneshot
+from warpmeter.workflows.counting import is_sampled, with_counters
 from warpmeter.workflows.projecting.accuracy import Accuracy, chosen_accuracy, metric_sets
 
 
 def survey(program: Sequence[str], options: Options, results: Results) -> Experiment:
     """Time, geometry and the transfers, with counts of the main resources or else samples."""
-    counted = () if options.sample else metric_sets("low")
-    return oneshot.profile(program, replace(options, metrics=counted), results)
+    return oneshot.profile(program, with_counters(options, *metric_sets("low")), results)
 
 
 def characterize(
@@ -30,7 +30,9 @@ def characterize(
             "at low accuracy the survey collects everything",
             "Go on to the project step, or choose medium or high accuracy.",
         )
-    own = oneshot.profile(program, replace(options, metrics=sets), results)
+    # What the user added was collected with the survey.
+    alone = replace(options, metrics=(), python=False, region_spans=())
+    own = oneshot.profile(program, with_counters(alone, *sets), results)
     return with_survey(results, own)
 
 
@@ -41,7 +43,7 @@ def collect_for_projection(
     accuracy: Accuracy | None = None,
 ) -> Experiment:
     """Both steps."""
-    accuracy = chosen_accuracy(accuracy, sample=options.sample)
+    accuracy = chosen_accuracy(accuracy, sample=is_sampled(options))
     surveyed = survey(program, options, results)
     if accuracy == "low" or not has_counters(results, surveyed):
         return surveyed

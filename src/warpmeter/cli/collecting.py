@@ -1,0 +1,38 @@
+"""What every command that runs a program does around that."""
+
+import atexit
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from warpmeter.analyses.views import Views
+    from warpmeter.store.results import Experiment
+
+
+@contextmanager
+def collecting() -> Iterator[None]:
+    """Ctrl-C stores what there is, and a program that outlives its window is waited for."""
+    # A run makes millions of small objects and no cycles. Searching them for garbage, at the exit
+    # too, would take longer than making them.
+    gc.disable()
+    atexit.register(gc.freeze)
+    from warpmeter.collect.interruptions import storing_first
+    from warpmeter.collect.left_running import in_foreground
+    from warpmeter.support.without_pandas import without_pandas
+
+    without_pandas()
+    with in_foreground(), storing_first():
+        yield
+
+
+def say_stored(experiment: "Experiment", views: "Views", results: "Path") -> bool:
+    """Says how the newest run ended and where it is. Returns whether it is ok."""
+    from warpmeter.outputs.terminal.output import say
+
+    status = views.rows("runs")[-1]["status"]
+    say(f"{status}: stored as experiment {experiment.number} in {results}")
+    return bool(status == "ok")
