@@ -1,25 +1,125 @@
+import shlex
+from random import Random
+
 import pytest
+from planted_secrets import ARGUMENTS, LINES, SHAPES, new_secret, planted
 
-from warpmeter.support.redaction import public_address, redact, redact_complaint
+from warpmeter.support.redaction import (
+    Secrets,
+    public_address,
+    redact,
+    redact_complaint,
+    without_home,
+)
 
-ENVIRONMENT = {"DB_PASS": "hunter22", "PWD": "/home/me/project", "USE_AUTH": "1"}
+ENVIRONMENT = {
+    "DB_PASS": "hunter22",
+    "PWD": "/home/me/project",
+    "USE_AUTH": "1",
+    "HF_TOKEN_PATH": "/run/hub/token",
+    "TOKENIZERS_PARALLELISM": "parallel",
+}
+
+
+def stored(command):
+    return Secrets(command, environment={}).hide_command(command)
+
+
+@pytest.mark.parametrize("spelling", ARGUMENTS, ids=" ".join)
+def test_a_command_loses_its_secret_and_nothing_else(spelling):
+    for seed in range(20):
+        words, (secret,) = planted(Random(seed), [spelling])
+        command = ["serve", *words, "--lr", "3", f"copy-of-{secret}"]
+        expected = [w.replace(f"//me:{secret}", "//***").replace(secret, "***") for w in command]
+        assert stored(command) == stored(expected) == tuple(expected)
+        assert secret not in redact(shlex.join(command), {})
+
+
+@pytest.mark.parametrize("spelling", LINES)
+def test_a_text_loses_its_secret_and_nothing_else(spelling):
+    for seed in range(20):
+        secret = new_secret(Random(seed))
+        text = f"it is {secret}\n{spelling.replace('@@', secret)}\ndone"
+        assert redact(text, {}) == text.replace(secret, "***")
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_token_is_known_by_its_shape(shape):
+    assert redact(f"using {shape.replace('@@', new_secret(Random(1)))}.", {}) == "using ***."
 
 
 @pytest.mark.parametrize(
-    ("text", "stored"),
+    ("command", "kept"),
     [
-        ("login hunter22", "login ***"),
-        ("https://abcdef123@example.org/a", "https://***@example.org/a"),
-        (
-            "--url=https://example.org/?token=abcdef1&n=2",
-            "--url=https://example.org/?token=***&n=2",
-        ),
-        ("--api-key=abcdef123", "--api-key=***"),
-        ("/home/me/project --max_tokens=1000000 1", "/home/me/project --max_tokens=1000000 1"),
+        (["--password", "a b'c"], ["--password", "***"]),
+        (["--password=a b", "x"], ["--password=***", "x"]),
+        (["--api-key", "abc", "abc"], ["--api-key", "***", "abc"]),
+        (["--api-key", "-x9Kq2Lm8Zp"], ["--api-key", "***"]),
+        (["--password", "linear", "bilinear", "linear"], ["--password", "***", "bilinear", "***"]),
+        (["--token", "p@ss/word", "p%40ss%2Fword"], ["--token", "***", "***"]),
+        (["pg://me:a/b#c@db/x"], ["pg://***@db/x"]),
     ],
 )
-def test_secrets_are_hidden_and_settings_are_kept(text, stored):
-    assert redact(text, ENVIRONMENT) == stored
+def test_short_and_awkward_secrets(command, kept):
+    assert stored(command) == tuple(kept)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "--max-tokens 100 --max_new_tokens=1000000 --tokenizer gpt2 --tokenizer-mode auto",
+        "--eos-token </s> --pad_token=[PAD] --bos-token-id 128000 --token 5 --tokens-per-step 4",
+        "--sort-key input_ids --model-key resnet50 --key layers.3.q_proj --keys a,b --seed 1234567",
+        "--pass forward --num-pass 2 --bypass=cache --author ann --sigma 0.25 --signal TERM",
+        "--token-file /run/hub/token --credentials ./key.json --no-token data.txt",
+        "--use-auth-token train.txt --hf-token --verbose --api-key $OPENAI_API_KEY",
+        "docker run -u 1000:1000 image@sha256:0f3a9c1b https://example.test:8080/a@b?page=2",
+        "python -u -m sk-learn --patch-size 16 --revision 0f3a9c1b7d2e4f5a6b8c9d0e1f2a3b4c5d6e7f80",
+    ],
+)
+def test_ordinary_arguments_stay(command):
+    assert stored(command.split()) == tuple(command.split())
+    assert stored(["sh", "-c", command]) == ("sh", "-c", command)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "/home/me/project /run/hub/token parallel 1",
+        "time per token: 12.5 ms, ms/token=0.031, first_token=hello, token=17, tokens: 12345678",
+        "SyntaxError: bad token: expected a name. The password is wrong. Unexpected token: foo bar",
+        "Namespace(hf_token=None, use_auth_token=False, eos_token='</s>', key='input_ids')",
+        "KeyError: 'model.layers.0.mlp.gate_proj.weight'; a task-specific-fine-tuning-run",
+        "void at::native::Token::run<Key=int>(cub::KeyValuePair<int, float>)",
+        "pass=backward, signature: (Tensor input, int dim), key: (128, 4096, 'torch.float16')",
+    ],
+)
+def test_ordinary_text_stays(text):
+    assert redact(text, ENVIRONMENT) == text
+
+
+def test_a_variable_is_hidden_wherever_it_is_printed():
+    assert redact("it is hunter22", ENVIRONMENT) == "it is ***"
+
+
+def test_source_code_loses_only_its_quoted_secrets_and_keeps_its_lines():
+    key = "-----BEGIN RSA PRIVATE KEY-----\nMIIEow+/\n-----END RSA PRIVATE KEY-----"
+    code = f'int token=blockIdx.x;\nauto api_key = "abc";\n{key}\nend'
+    expected = 'int token=blockIdx.x;\nauto api_key = "***";\n***\n\n\nend'
+    assert Secrets(environment={}).hide(code, code=True) == expected
+
+
+def test_cells_that_differ_in_a_secret_alone_stay_apart():
+    secrets = Secrets(environment={})
+    one, other = (secrets.hide_params({"API_KEY": key, "n": 2}) for key in ("first", "second"))
+    assert one != other and "first" not in str(one) and one["n"] == 2
+    assert secrets.hide_params(one) == one
+
+
+def test_home_folders_lose_their_owner(monkeypatch):
+    monkeypatch.setenv("HOME", "/u/bo")
+    text = "/home/ann/a.py -I/Users/ann/b /mnt/nfs/home/ann /root/c /u/bo/d /u/bob torch/home/e/f"
+    assert without_home(text) == "~/a.py -I~/b ~ ~/c ~/d /u/bob torch/home/e/f"
 
 
 def test_a_complaint_loses_the_tokens_of_any_address_in_it():

@@ -14,12 +14,14 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import IO, Literal
 
 from pydantic import ValidationError
 
 from warpmeter import __version__
+from warpmeter.collect.capture_secrets import is_output, without_secrets
 from warpmeter.collect.logs import ProcessLog, parse_logs
 from warpmeter.collect.manifest import CAPTURE_FORMAT, Manifest
 from warpmeter.collect.request import Request, Source
@@ -27,10 +29,12 @@ from warpmeter.support.atomic import atomic_file
 from warpmeter.support.errors import InputError
 from warpmeter.support.findings import Finding
 from warpmeter.support.model import digest
+from warpmeter.support.redaction import Secrets
 
 MANIFEST = "manifest.json"
 # Unpacked. A million launches take 64 MB in the timing pass, whose rows are read into memory.
 LARGEST_CAPTURE_BYTES = 16 << 30
+CHUNK_BYTES = 1 << 20
 # zipfile reports a damaged header as whatever its parser happens to run into.
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
@@ -71,6 +75,22 @@ class Capture:
     def read(self, name: str) -> bytes:
         with self.open(name) as file:
             return file.read()
+
+    def files(self) -> dict[str, Iterable[bytes]]:
+        """Each is unpacked as its chunks are asked for."""
+
+        def chunks(name: str) -> Iterator[bytes]:
+            with self.open(name) as file:
+                yield from iter(partial(file.read, CHUNK_BYTES), b"")
+
+        return {name: chunks(name) for name in self.names}
+
+    def secrets(self) -> Secrets:
+        """Those that its command and its output name. Only an earlier release left any."""
+        secrets = Secrets(self.manifest.command, self.manifest.request.check)
+        for name in filter(is_output, self.names):
+            secrets.learn(self.read(name).decode(errors="replace"))
+        return secrets
 
     def logs(self, pass_number: int) -> tuple[ProcessLog, ...]:
         """Only the timing pass's stay in memory."""
@@ -127,15 +147,19 @@ def read_capture(path: Path) -> Capture:
 
 
 def write_capture(
-    destination: Path, manifest: Manifest, files: Mapping[str, bytes | Iterable[bytes]]
+    destination: Path,
+    manifest: Manifest,
+    files: Mapping[str, bytes | Iterable[bytes]],
+    secrets: Secrets | None = None,
 ) -> None:
-    """A file is given whole, or in chunks."""
+    """A file is given whole, or in chunks. `secrets` are those that the capture does not name."""
+    manifest, redacted = without_secrets(manifest, files, secrets or Secrets())
     with (
         atomic_file(destination) as scratch,
         zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
-        for name, content in files.items():
+        for name, content in {**files, **redacted}.items():
             with archive.open(name, "w", force_zip64=True) as file:
                 file.writelines([content] if isinstance(content, bytes) else content)
 
@@ -146,6 +170,7 @@ def write_not_run(
     findings: Sequence[Finding],
     destination: Path,
     source: Source | None = None,
+    secrets: Secrets | None = None,
 ) -> None:
     """The capture of a cell that cannot exist, or whose program could not be built or started."""
     manifest = Manifest(
@@ -157,10 +182,12 @@ def write_not_run(
         not_run=status,
         findings=tuple(findings),
     )
-    write_capture(destination, manifest, {})
+    write_capture(destination, manifest, {}, secrets)
 
 
-def copy_as_recorded(recording: Path, request: Request, destination: Path) -> None:
+def copy_as_recorded(
+    recording: Path, request: Request, destination: Path, secrets: Secrets | None = None
+) -> None:
     """Lets a recording stand for a cell. It keeps its own provenance, and says what it is."""
     capture = read_capture(recording)
     original = capture.manifest
@@ -173,4 +200,4 @@ def copy_as_recorded(recording: Path, request: Request, destination: Path) -> No
             "request": original.request.model_copy(update={"cell": cell, "repeat": request.repeat}),
         }
     )
-    write_capture(destination, manifest, {name: capture.read(name) for name in capture.names})
+    write_capture(destination, manifest, capture.files(), secrets)

@@ -1,5 +1,6 @@
 """Errors that a user can act on. The command line prints them without a traceback."""
 
+import sys
 from collections.abc import Iterable
 
 # The four kinds of A100 fit. A longer list is no longer a suggestion.
@@ -12,9 +13,11 @@ class WarpmeterError(Exception):
     exit_status = 1
 
     def __init__(self, cause: str, fix: str = "") -> None:
-        super().__init__(cause, fix)
-        self.cause = cause
-        self.fix = fix
+        """Either may quote a command or a file, so both lose their secrets."""
+        from warpmeter.support.redaction import Secrets
+
+        self.cause, self.fix = Secrets(sys.argv).hide_all([cause, fix])
+        super().__init__(self.cause, self.fix)
 
     def __str__(self) -> str:
         return f"{self.cause}\n  {self.fix}" if self.fix else self.cause

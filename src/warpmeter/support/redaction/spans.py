@@ -1,0 +1,76 @@
+"""Where a text holds a secret: after a name that says so, or in the usual shape of a token."""
+
+import re
+import string
+from collections.abc import Iterator
+
+from warpmeter.support.redaction.names import KEYWORDS, is_secret, looks_random
+
+Span = tuple[int, int]
+
+# The prefixes that Hugging Face, OpenAI, GitHub, GitLab, Slack, AWS, Google and others publish.
+_SHAPES = re.compile(
+    r"(?:hf_|gh[pousr]_|gsk_|npm_|dapi|xai-|[sr]k_live_)[A-Za-z\d]{16,}(?!\w)"
+    r"|(?:sk-|github_pat_|glpat-|xox[abeprs]-|nvapi-|pypi-Ag|wandb_v1_|AIza|ya29\.)[\w-]{16,}"
+    r"|A[KS]IA[A-Z\d]{16}"
+    r"|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\:,]*(?:-----END [A-Z ]*-----)?",
+    re.ASCII,
+)
+# Credentials in an address, a webhook's path, and curl's `-u name:password`.
+_PLACES = (
+    re.compile(r"://([^\s/?#'\"]{1,1024}|[^\s/:@'\"]*:(?!\d+[/?])[^\s@'\"]{1,1024})@"),
+    re.compile(r"hooks\.slack\.com/services/([\w/]+)"),
+    re.compile(r" (?:-u|--user)[ =]['\"]?[\w.@-]*:(?!\d+\b)([^\s'\"]+)"),
+)
+# The end of a name, what parts it from its value, and the value with or without quotes.
+_NAMED = re.compile(
+    rf"(?:{KEYWORDS})[\w.-]{{0,40}}+"
+    r"(?P<gap>\\?['\"]?\]?(?:[ \t]*(?:=>|[=:](?![=:]))[ \t]*| \.{3,} |(?<=['\"]), ?|[ \t]+)|%3d)"
+    r"(?:(?:\[|b|secretstr\()?(?P<quote>'\"'\"'|\\?['\"])(?:(?:bearer|basic|token) )?"
+    r"(?P<quoted>(?:\\.|[^\\\n]){0,4096}?)(?P=quote)"
+    r"|['\"]?(?:(?:bearer|basic|token) )?"
+    r"(?P<bare>(?:(?![,;&][\w.-]{1,64}=|\\[n'\"]|%26|&&)[^\s'\"]){1,4096}))"
+)
+_KEYWORD = re.compile(KEYWORDS)
+_NAME_START = re.compile(r"[\w.-]{0,64}\Z")
+_LINE_END = re.compile(r"[ \t]*(?:[,;'\"}\r\n]|\\|\Z)")
+_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+def secret_spans(text: str, *, code: bool = False) -> list[Span]:
+    """In order, and they may overlap. In source `code`, only a quoted value can be a secret."""
+    spans = [found.span(1) for place in _PLACES for found in place.finditer(text)]
+    spans += (
+        found.span()
+        for found in _SHAPES.finditer(text)
+        if not text[found.start() - 1 : found.start()].isalnum()
+    )
+    return sorted([*spans, *_named(text, code)])
+
+
+def _named(text: str, code: bool) -> Iterator[Span]:
+    lowered, done = text.translate(_LOWER), 0
+    for keyword in _KEYWORD.finditer(lowered):
+        if keyword.start() < done or not (found := _NAMED.match(lowered, keyword.start())):
+            continue
+        before = _NAME_START.search(text, max(keyword.start() - 64, 0), keyword.start())
+        name = text[before.start() if before else keyword.start() : found.start("gap")]
+        start, end = found.span("quoted" if found["quote"] else "bare")
+        if not found["quote"]:
+            end = start + len(text[start:end].rstrip(",;)]}") or text[start:end])
+        is_last = bool(found["quote"] or _LINE_END.match(text, end))
+        if (found["quote"] or not code) and _gives(name, found["gap"], text[start:end], is_last):
+            done = end
+            yield start, end
+
+
+def _gives(name: str, gap: str, value: str, is_last: bool) -> bool:
+    """Prose has such names too, as in `bad token: expected a name`."""
+    if gap.strip("\\'\", \t"):
+        is_given = is_last or gap in ("=", "%3d") or looks_random(value)
+        return is_given and is_secret(name, value)
+    if name.startswith("-"):
+        return not value.startswith("-") and is_secret(name, value, switch=True)
+    name = "token" if name == "login" else name
+    return gap.isspace() and looks_random(value) and is_secret(name, value) and value.isprintable()

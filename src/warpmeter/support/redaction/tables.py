@@ -1,0 +1,94 @@
+"""Tables without their secrets. Kernels, operators and metrics are named by code, and stay."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from warpmeter.support.columns import encoded_text
+from warpmeter.support.redaction import Secrets, without_home
+
+# Change it with any rule that finds more. Runs that were stored before are then searched again.
+REDACTED = "redacted 1"
+
+_COMMANDS = ("command", "flags")
+# The columns of facts whose text a user or a program chose.
+FREE_TEXT = (
+    *(*_COMMANDS, "params", "program", "scope", "reason", "evidence"),
+    *("nvtx", "name", "range_name", "python_file", "file", "source"),
+)
+
+Piece = tuple[str, pa.Table]
+
+
+def redacted(pieces: Iterable[Piece], secrets: Secrets | None = None) -> Iterator[Piece]:
+    secrets = secrets or Secrets()
+    return ((view, redacted_table(table, secrets)) for view, table in pieces)
+
+
+def redacted_table(table: pa.Table, secrets: Secrets) -> pa.Table:
+    """The table itself, if it holds no secret. `secrets` learns those that it names."""
+    for name in (name for name in FREE_TEXT if name in table.column_names and len(table)):
+        if name in _COMMANDS:
+            table = _with_lists(table, name, partial(_command, secrets))
+        elif name == "params":
+            table = _with_texts(table, name, lambda texts: [_params(secrets, t) for t in texts])
+        else:
+            table = _with_texts(table, name, partial(secrets.hide_all, code=name == "source"))
+    return table
+
+
+def without_homes(table: pa.Table) -> pa.Table:
+    """For what is passed on to others. A column of any name can hold a path."""
+
+    def shortened(texts: Sequence[str]) -> list[str]:
+        return [without_home(text) if "/" in text else text for text in texts]
+
+    for field in table.schema if len(table) else ():
+        if field.type == pa.list_(pa.string()):
+            table = _with_lists(table, field.name, shortened)
+        else:
+            table = _with_texts(table, field.name, shortened)
+    return table
+
+
+def _command(secrets: Secrets, words: Sequence[str]) -> Sequence[str]:
+    secrets.learn_command(words)
+    return secrets.hide_command(words)
+
+
+def _params(secrets: Secrets, text: str) -> str:
+    try:
+        params = dict(json.loads(text))
+    except (ValueError, TypeError):
+        return secrets.hide(text)
+    hidden = secrets.hide_params(params)
+    return text if hidden == params else json.dumps(hidden, sort_keys=True, ensure_ascii=False)
+
+
+def _with_lists(
+    table: pa.Table, name: str, change: Callable[[Sequence[str]], Sequence[str]]
+) -> pa.Table:
+    rows: list[Any] = table[name].to_pylist()
+    changed = [row and list(change([word or "" for word in row])) for row in rows]
+    return table if changed == rows else _with(table, name, pa.array(changed, table[name].type))
+
+
+def _with_texts(
+    table: pa.Table, name: str, change: Callable[[Sequence[str]], Sequence[str]]
+) -> pa.Table:
+    kind: Any = table[name].type
+    if not (pa.types.is_string(kind) or pa.types.is_dictionary(kind)):
+        return table
+    column = encoded_text(table[name])
+    words = column.dictionary.to_pylist()
+    if (changed := change(words)) == words:
+        return table
+    column = encoded_text(pa.DictionaryArray.from_arrays(column.indices, pa.array(changed)))
+    return _with(table, name, column.cast(kind))
+
+
+def _with(table: pa.Table, name: str, column: Any) -> pa.Table:
+    return table.set_column(table.column_names.index(name), name, column)
