@@ -9,6 +9,7 @@ from warpmeter.outputs.formats import Format
 from warpmeter.outputs.terminal.output import print_table, say
 from warpmeter.support.labels import params_label
 from warpmeter.support.quantities import count_text
+from warpmeter.support.redaction import Secrets
 from warpmeter.toolchains.build import added_flags
 from warpmeter.toolchains.libraries import link_flags
 from warpmeter.toolchains.project import Project
@@ -32,14 +33,15 @@ def print_preview(plan: Plan, format: Format) -> None:
     pending = {run.key for run in plan.collections}
     rows = [
         {
-            "program": run.request.cell.program,
-            "params": params_label(run.request.cell.params),
+            "program": secrets.hide(run.request.cell.program),
+            "params": params_label(secrets.hide_params(run.request.cell.params)),
             **{axis: getattr(run.request.cell, axis) for axis in Matrix.model_fields},
             "repeat": run.request.repeat,
             "action": _action(run, run.key in pending),
-            "command": _run_command(plan, run),
+            "command": _run_command(plan, run, secrets),
         }
         for run in plan.runs
+        for secrets in [run.secrets()]
     ]
     print_table(pa.Table.from_pylist(rows), format)
     for job in plan.builds:
@@ -54,23 +56,22 @@ def _action(run: RunJob, pending: bool) -> str:
     return "use recording" if run.recording else "collect"
 
 
-def _run_command(plan: Plan, run: RunJob) -> str:
-    """The environment is left out, since it may hold secrets."""
+def _run_command(plan: Plan, run: RunJob, secrets: Secrets) -> str:
     built = (
         [str(run.build.relative_to(plan.results) / PROGRAM)]
         if run.build and not run.is_project
         else []
     )
-    return shlex.join([*built, *run.words])
+    return shlex.join([*built, *secrets.hide_command(run.words)])
 
 
 def _build_command(plan: Plan, job: BuildJob) -> str:
-    build = job.build
+    build, hide = job.build, job.secrets().hide_command
     versions = ", ".join([build.nvcc, *map(str, build.libraries)])
     if isinstance(build, Project):
-        return f"{' && '.join(map(shlex.join, build.commands))}  # nvcc {versions}"
+        return f"{' && '.join(map(shlex.join, map(hide, build.commands)))}  # nvcc {versions}"
     program = str(job.folder.relative_to(plan.results) / PROGRAM)
     sources = [str(path.resolve()) for path in (build.source, *build.others)]
-    flags = [*build.flags, *link_flags(build.libraries)]
+    flags = [*hide(build.flags), *link_flags(build.libraries)]
     words = [*added_flags(build.flags, build.arch), *sources, *flags]
     return f"nvcc {shlex.join([*words, '-o', program])}  # {versions}"

@@ -12,7 +12,7 @@ from typing import IO
 
 from warpmeter.support.errors import InputError
 from warpmeter.support.findings import Finding, finding
-from warpmeter.support.redaction import redact
+from warpmeter.support.redaction import Secrets
 from warpmeter.toolchains.assembly import assemble_toolkit
 from warpmeter.toolchains.build import Compilation, added_flags, host_compiler_flags
 from warpmeter.toolchains.failures import BuildError, project_failure
@@ -85,12 +85,16 @@ def run_project(project: Project, folder: Path, inputs: Sequence[str]) -> list[F
             "WARPMETER_NVCC_CALLS": str(calls),
             "PWD": str(cwd),
         }
-        with (folder / LOG).open("w+b", buffering=0) as log:
+        secrets = Secrets(project.flags, *project.commands, environment=environment)
+        with (folder / LOG).open("w", encoding="utf-8") as log:
             for command in project.commands:
-                start = log.tell()
-                if status := _execute(command, cwd, environment, log):
-                    log.seek(max(start, log.seek(0, os.SEEK_END) - LOG_BYTES_READ))
-                    output = redact(log.read().decode(errors="replace"), environment)
+                with tempfile.TemporaryFile(dir=scratch) as printed:
+                    status = _execute(command, cwd, environment, printed)
+                    printed.seek(0)
+                    (output,) = secrets.hide_all([printed.read().decode(errors="replace")])
+                print(output, end="", file=log, flush=True)
+                if status:
+                    output = output[-LOG_BYTES_READ:]
                     cause = f"{Path(command[0]).name} ended with status {status}"
                     cause += f" under nvcc {project.nvcc}"
                     raise project_failure(cause, status, output, [str(home / PROGRAM), *host])

@@ -47,6 +47,7 @@ def is_secret(name: str, value: str, *, switch: bool = False) -> bool:
     return _DOUBTFUL.search(words) is not None and looks_random(value)
 
 
+@lru_cache(maxsize=1024)
 def is_secret_variable(name: str, value: str) -> bool:
     """Few variables hold data, so a name that ends like a secret's is enough."""
     by_ending = _words(name).endswith(("_key", "_pass", "_pwd")) and not _PATH.fullmatch(value)

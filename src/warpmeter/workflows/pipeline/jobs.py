@@ -1,11 +1,13 @@
 """What one job is told. These files live only as long as the command that wrote them."""
 
+import os
 from pathlib import Path
 from typing import Literal
 
 from warpmeter.collect.request import Request, Source
 from warpmeter.support.findings import Finding
 from warpmeter.support.model import Model
+from warpmeter.support.redaction import Secrets
 from warpmeter.toolchains.libraries import Library
 
 # In a build's folder. The outcome is written last, and marks the build as done.
@@ -62,6 +64,10 @@ class RunJob(Model):
     @property
     def needs_gpu(self) -> bool:
         return self.recording is None and self.skipped is None
+
+    def secrets(self) -> Secrets:
+        commands = self.words, self.request.check, self.source.flags
+        return Secrets(*commands, environment={**os.environ, **self.env})
 
     @property
     def fetches(self) -> list[FetchJob]:

@@ -10,8 +10,10 @@ from typing import Literal
 from warpmeter.experiment.matrix import Defaults
 from warpmeter.experiment.model import Slurm
 from warpmeter.support.model import Model
+from warpmeter.support.redaction import Secrets
 from warpmeter.toolchains.build import Build
 from warpmeter.toolchains.project import OUTPUT, Project
+from warpmeter.workflows.pipeline.environment import read_job
 from warpmeter.workflows.pipeline.jobs import PROGRAM, FetchJob, RunJob
 
 Stage = Literal["build", "collect", "tables", "publish"]
@@ -24,6 +26,10 @@ class BuildJob(Model):
     @property
     def product(self) -> Path:
         return self.folder / (OUTPUT if isinstance(self.build, Project) else PROGRAM)
+
+    def secrets(self) -> Secrets:
+        build = self.build
+        return Secrets(build.flags, *(build.commands if isinstance(build, Project) else ()))
 
     @property
     def fetches(self) -> list[FetchJob]:
@@ -77,4 +83,4 @@ class Plan(Model):
 
 
 def load_plan(path: Path) -> Plan:
-    return Plan.model_validate_json(path.read_bytes())
+    return Plan.model_validate_json(read_job(path))

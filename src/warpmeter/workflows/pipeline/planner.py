@@ -22,6 +22,7 @@ from warpmeter.workflows.pipeline.checks import (
     find_targets,
     with_known_types,
 )
+from warpmeter.workflows.pipeline.environment import PROLOGUE_VARIABLE, write_job
 from warpmeter.workflows.pipeline.jobs import OUTCOME, RunJob, read_outcome
 from warpmeter.workflows.pipeline.machine import machine_defaults, remember_defaults
 from warpmeter.workflows.pipeline.plan import BuildJob, Plan
@@ -91,17 +92,18 @@ def make_plan(options: Options) -> Plan:
 
 
 def save_plan(plan: Plan) -> None:
-    """Writes the files that the jobs read."""
-    plan.folder.mkdir(parents=True, mode=0o700)  # A program's `env` may hold secrets.
+    """Writes the files that the jobs read, and exports a cluster's prologue for them."""
+    plan.folder.mkdir(parents=True, mode=0o700)
     for build in plan.builds:
         (build.folder / OUTCOME).unlink(missing_ok=True)
     jobs = {f"{job.name}.json": job.model_dump_json() for job in plan.fetches()}
     jobs |= {f"build-{job.build.key}.json": job.model_dump_json() for job in plan.builds}
     jobs |= {f"{batch.name}.json": batch.model_dump_json() for batch in plan_batches(plan)}
-    jobs["prologue.sh"] = plan.slurm.prologue if plan.cluster else ""
     jobs[plan.path.name] = plan.model_dump_json()
     for name, text in jobs.items():
-        (plan.folder / name).write_text(text, encoding="utf-8")
+        write_job(plan.folder / name, text)
+    if plan.cluster:
+        os.environ[PROLOGUE_VARIABLE] = plan.slurm.prologue
     if plan.defaults:
         remember_defaults(plan.results, plan.name, plan.defaults)
 

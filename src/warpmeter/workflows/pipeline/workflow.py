@@ -13,7 +13,12 @@ from warpmeter.experiment.file import suggest
 from warpmeter.hardware.gpus import cards
 from warpmeter.support import shipped
 from warpmeter.support.errors import InputError
-from warpmeter.workflows.pipeline.environment import PLAN_VARIABLE, job_environment
+from warpmeter.workflows.pipeline.environment import (
+    PLAN_VARIABLE,
+    PROLOGUE_VARIABLE,
+    job_environment,
+    read_job,
+)
 from warpmeter.workflows.pipeline.jobs import OUTCOME, Batch
 from warpmeter.workflows.pipeline.plan import Plan, load_plan
 
@@ -69,7 +74,7 @@ class Workflow:
     def batches(self) -> list[Batch]:
         """As they were saved: a node with other cards would divide the runs in another way."""
         paths = sorted(self.plan.folder.glob("collect_*.json"))
-        return [Batch.model_validate_json(path.read_bytes()) for path in paths]
+        return [Batch.model_validate_json(read_job(path)) for path in paths]
 
     @property
     def step(self) -> str:
@@ -77,7 +82,7 @@ class Workflow:
         command = shlex.join([sys.executable, "-P", "-m", "warpmeter.workflows.pipeline.steps"])
         if self.plan.cluster:
             # Environment modules read variables that are not set.
-            return f"set +u; source {self.file('prologue', '.sh')}; {command}"
+            return f"set +u; source <(printenv {PROLOGUE_VARIABLE}); {command}"
         return command
 
     @property

@@ -10,13 +10,14 @@ from warpmeter.support.findings import Finding
 from warpmeter.toolchains.build import run_build
 from warpmeter.toolchains.failures import BuildError
 from warpmeter.toolchains.project import Project, run_project
+from warpmeter.workflows.pipeline.environment import read_job
 from warpmeter.workflows.pipeline.jobs import OUTCOME, PROGRAM, BuildOutcome, read_outcome
 from warpmeter.workflows.pipeline.keys import FileHashes
 from warpmeter.workflows.pipeline.plan import BuildJob
 
 
 def run(path: Path) -> None:
-    job = BuildJob.model_validate_json(path.read_bytes())
+    job = BuildJob.model_validate_json(read_job(path))
     job.folder.mkdir(parents=True, exist_ok=True)
     # A project is built in place, so another command that wants it too has to wait.
     with FileLock(job.folder / ".lock"):
@@ -32,7 +33,7 @@ def _build(job: BuildJob) -> BuildOutcome:
             return BuildOutcome(findings=tuple(_build_project(job.build, job.folder)))
         run_build(job.build, job.folder / PROGRAM)
     except BuildError as error:
-        return BuildOutcome(error=error.cause)
+        return BuildOutcome(error=job.secrets().hide(error.cause))
     return BuildOutcome()
 
 

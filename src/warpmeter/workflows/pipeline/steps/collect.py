@@ -9,12 +9,13 @@ from warpmeter.support.errors import WarpmeterError
 from warpmeter.support.findings import Finding, finding
 from warpmeter.toolchains.libraries import library_path
 from warpmeter.toolchains.project import RUNTIME, prepended
+from warpmeter.workflows.pipeline.environment import read_job
 from warpmeter.workflows.pipeline.jobs import PROGRAM, Batch, RunJob, read_outcome
 
 
 def run(path: Path) -> None:
     errors = []
-    for job in Batch.model_validate_json(path.read_bytes()).runs:
+    for job in Batch.model_validate_json(read_job(path)).runs:
         try:
             if not job.capture.exists():
                 _collect(job, path.with_suffix(".zip"))
@@ -27,10 +28,10 @@ def run(path: Path) -> None:
 def _collect(job: RunJob, scratch: Path) -> None:
     outcome = read_outcome(job.build) if job.build else None
     if job.recording:
-        copy_as_recorded(job.recording, job.request, scratch)
+        copy_as_recorded(job.recording, job.request, scratch, job.secrets())
     elif outcome and outcome.error is not None:
         findings = [finding("build-failed", outcome.error)]
-        write_not_run(job.request, "failed", findings, scratch, job.source)
+        write_not_run(job.request, "failed", findings, scratch, job.source, job.secrets())
     else:
         _measure(job, outcome.findings if outcome else (), scratch)
     # Another command may have collected the same run meanwhile, and stored its tables.

@@ -8,11 +8,12 @@ from warpmeter.toolchains.cupti import find_cupti
 from warpmeter.toolchains.libraries import find_library
 from warpmeter.toolchains.nvcc import find_nvcc
 from warpmeter.toolchains.nvdisasm import find_nvdisasm
+from warpmeter.workflows.pipeline.environment import read_job
 from warpmeter.workflows.pipeline.jobs import FetchJob
 
 
 def run(path: Path) -> None:
-    job = FetchJob.model_validate_json(path.read_bytes())
+    job = FetchJob.model_validate_json(read_job(path))
     if job.tool == "nvcc":
         find_nvcc(job.version)
     elif job.tool == "toolkit":

@@ -22,7 +22,9 @@ def run(path: Path) -> None:
         if results.is_whole(job.key):
             continue
         if job.skipped and not job.capture.exists():
-            write_not_run(job.request, "skipped", [job.skipped], job.capture, job.source)
+            write_not_run(
+                job.request, "skipped", [job.skipped], job.capture, job.source, job.secrets()
+            )
         try:
             store_capture(results, job.key)
         except WarpmeterError as error:
