@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from warpmeter.store.schemas.host import WORK_VIEWS
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import MISSING, Integers, codes, integers, reals
-from warpmeter.support.cuda_calls import is_collective
+from warpmeter.support.library_kernels import is_kind
 
 Small = NDArray[np.int8]
 Numbers = NDArray[np.int32]
@@ -91,7 +91,10 @@ def _batches(run: StoredRun) -> Iterator[tuple[pa.Table, dict[str, NDArray[Any]]
     members = 0
     for batch in run.batches("launches", (*_COLUMNS, "kernel", "phase", "in_scope")):
         (kernel, kernels), (phase, phases) = codes(batch, "kernel"), codes(batch, "phase")
-        kinds = [Kind.COLLECTIVE if is_collective(name or "") else Kind.COMPUTE for name in kernels]
+        kinds = [
+            Kind.COLLECTIVE if is_kind(name or "", "communication") else Kind.COMPUTE
+            for name in kernels
+        ]
         known = [PHASES.index(name) if name in PHASES else 0 for name in phases]
         inside = reals(batch, "in_scope") != 0
         own: dict[str, NDArray[Any]] = {

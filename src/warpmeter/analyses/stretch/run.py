@@ -1,0 +1,111 @@
+"""The views that say which time and which launches of a run are in question."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from warpmeter.analyses.stretch import LAUNCH_STEPS, STRETCH, STRETCH_SPANS
+from warpmeter.analyses.stretch.search import RANGE_COLUMNS, Found, find_steps
+from warpmeter.analyses.stretch.series import Series
+from warpmeter.analyses.stretch.spans import Spans, merged, window_spans
+from warpmeter.analyses.stretch.work import Work, distinct, read_work
+from warpmeter.store.schemas import Piece, from_columns, from_rows
+from warpmeter.store.stored import StoredRun
+from warpmeter.support.columns import MISSING, Flags, Integers, reals, repeated_text
+from warpmeter.support.quantities import count_text
+
+
+def find_stretch(run: StoredRun) -> Iterator[Piece]:
+    inside, step = np.ones(run.count("launches"), bool), np.full(run.count("launches"), MISSING)
+    about: dict[str, Any] = {"basis": "window", "description": "the whole window"}
+    if work := read_work(run):
+        found, everyone = _steps(run, work)
+        spans = dict(_spans(work, everyone))
+        for device, (start, end) in spans.items():
+            own = {"device": None if device == MISSING else device, **run.identity}
+            columns = {"start_ns": start, "end_ns": end}
+            yield "stretch_spans", from_columns(STRETCH_SPANS, columns, **own)
+        if found:
+            _place_launches(work, everyone, spans, inside, step)
+            steps = max(len(series.durations) for series in everyone.values())
+            words = f"the {count_text(steps, 'steady step')}" if steps > 1 else "the step"
+            about = {"basis": "steps", "steps": steps, "description": words}
+            about |= {"name": found.name, "found_by": found.found_by}
+    yield from _launch_pieces(run, inside, step, about)
+
+
+def _steps(run: StoredRun, work: Work) -> tuple[Found | None, dict[int, Series]]:
+    by_process = dict(work.by(work.process))
+
+    def series_of(found: Found) -> dict[int, Series]:
+        return {one: Series.of(by_process[one], *own) for one, own in found.stretches.items()}
+
+    if not (found := find_steps(by_process, run.read("nvtx_ranges", RANGE_COLUMNS))):
+        return None, {}
+    everyone = series_of(found)
+    # A data loader, for one, runs between the ranges.
+    if any(series.pauses for series in everyone.values()) and (whole := found.as_periods()):
+        return whole, series_of(whole)
+    return found, everyone
+
+
+def _spans(work: Work, everyone: Mapping[int, Series]) -> Iterator[tuple[int, Spans]]:
+    """A device on which no process steps has its window."""
+    stepping: dict[int, list[Series]] = {}
+    for series in everyone.values():
+        for device in distinct(series.work.device[series.in_steady & series.work.is_kernel]):
+            stepping.setdefault(device, []).append(series)
+    for device in distinct(work.device[work.asked]):
+        if own := stepping.get(device):
+            start = np.concatenate([series.start[series.steady] for series in own])
+            yield device, merged(start, start + np.concatenate([one.durations for one in own]))
+        else:
+            yield device, window_spans(work.take(work.device == device))
+
+
+def _place_launches(
+    work: Work,
+    everyone: Mapping[int, Series],
+    spans: Mapping[int, Spans],
+    inside: Flags,
+    step: Integers,
+) -> None:
+    """A process with no steps takes part with the launches that start in the others' stretch."""
+    others = (work.row != MISSING) & ~np.isin(work.process, list(everyone))
+    for device, (start, end) in spans.items():
+        own = others & (work.device == device)
+        begun = np.searchsorted(start, work.start[own], side="right")
+        inside[work.row[own]] = begun > np.searchsorted(end, work.start[own], side="right")
+    for series in everyone.values():
+        launches = series.work.row != MISSING
+        rows = series.work.row[launches]
+        inside[rows], step[rows] = series.in_steady[launches], series.step[launches]
+    # A launch whose time was lost goes with the one before it.
+    timed = np.zeros(len(inside), bool)
+    timed[work.row[work.row != MISSING]] = True
+    if not timed.all():
+        last = np.maximum.accumulate(np.where(timed, np.arange(len(timed)), timed.argmax()))
+        inside[:], step[:] = inside[last], step[last]
+
+
+def _launch_pieces(
+    run: StoredRun, inside: Flags, step: Integers, about: Mapping[str, Any]
+) -> Iterator[Piece]:
+    launches, times, first = np.zeros(2), np.zeros(2), 0
+    for batch in run.batches("launches", ("launch", "in_scope", "duration_ns")):
+        rows, first = slice(first, first + len(batch)), first + len(batch)
+        asked = reals(batch, "in_scope") != 0
+        columns = {
+            "run_id": repeated_text(run.row["run_id"], len(batch)),
+            "launch": batch["launch"],
+            "in_stretch": inside[rows] & asked,
+            "step": pa.array(step[rows], mask=step[rows] == MISSING),
+        }
+        yield "launch_steps", from_columns(LAUNCH_STEPS, columns, origin=run.row["origin"])
+        launches += np.bincount(inside[rows], asked, 2)
+        times += np.bincount(inside[rows], np.nan_to_num(reals(batch, "duration_ns")) * asked, 2)
+    names = "launches_outside", "launches", "kernels_outside_ns", "kernels_ns"
+    totals = dict(zip(names, map(int, (*launches, *times)), strict=True))
+    yield "stretch", from_rows(STRETCH, [{**about, **totals}], **run.identity)

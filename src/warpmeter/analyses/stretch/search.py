@@ -1,0 +1,130 @@
+"""What a run's step is: a range named like one, the optimizer's, or any range that repeats."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from warpmeter.analyses.stretch.work import PHASES, Work
+from warpmeter.support.columns import Integers, codes, integers
+
+RANGE_COLUMNS = ("process", "name", "start_ns", "duration_ns")
+
+_STEP = re.compile(r"step|iter|batch(?!_?norm)", re.IGNORECASE)
+_WARMUP = re.compile(r"warm.?up", re.IGNORECASE)
+_COUNTER = re.compile(r"[\s#:=_-]*\d+(?:\s*(?:to|of|/)\s*\d+)?")
+# Shares of the kernel time from a range's first start to its last end. With less than MOST, a
+# range named like a step is something else, such as `optimizer.step`. With less than NEARLY_ALL,
+# a range is only part of the step.
+MOST, NEARLY_ALL = 0.5, 0.9
+# Of all the kernel time in scope. Less than this is not what the program spends its time on.
+LEAST = 0.1
+
+Stretches = tuple[Integers, Integers]
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str
+    found_by: Literal["range", "period", "optimizer"]
+    stretches: Mapping[int, Stretches]
+    """For each process, when the host began and ended each step."""
+
+    def as_periods(self) -> "Found | None":
+        """From the end of each step to that of the next."""
+        periods = {process: _periods(ends) for process, (_, ends) in self.stretches.items()}
+        return _found(self.name, "period", periods)
+
+
+@dataclass(frozen=True)
+class _Ranges:
+    """Those of one process that hold a launch in scope, in order."""
+
+    name: Integers
+    start: Integers
+    end: Integers
+    held: Integers
+
+
+def find_steps(work: Mapping[int, Work], ranges: pa.Table) -> Found | None:
+    named, names = _names(ranges)
+    own = {process: _own_ranges(ranges, named, process, one) for process, one in work.items()}
+    held, count, spanned = np.zeros((3, len(names)))
+    for process, one in own.items():
+        first, last = np.full(len(names), one.end.max(initial=0)), np.zeros(len(names), np.int64)
+        last += one.start.min(initial=0)
+        np.minimum.at(first, one.name, one.start)
+        np.maximum.at(last, one.name, one.end)
+        held += np.bincount(one.name, one.held, len(names))
+        count = np.maximum(count, np.bincount(one.name, minlength=len(names)))
+        spanned += work[process].kernel_ns(first, np.maximum(first, last))
+    total = sum(int((one.end - one.start)[one.asked].sum()) for one in work.values())
+    worthy = (held > LEAST * total) & np.array([not _WARMUP.search(n) for n in names], bool)
+    like_a_step = np.array([bool(_STEP.search(name)) for name in names], bool)
+
+    def best(candidates: np.ndarray) -> Found | None:
+        if not (candidates := candidates & worthy).any():
+            return None
+        # Of ranges that hold the same kernels, the outer ones are fewer.
+        name = int(np.lexsort((count, -held * candidates))[0])
+        stretches = {process: _stretches(one, name) for process, one in own.items()}
+        found = _found(names[name], "range", stretches)
+        return found if held[name] >= NEARLY_ALL * spanned[name] else found and found.as_periods()
+
+    optimizer = {process: _periods(_optimizer_ends(one)) for process, one in work.items()}
+    return (
+        best(like_a_step & (held >= MOST * spanned) & ((count > 1) | (held >= MOST * total)))
+        or _found("optimizer", "optimizer", optimizer)
+        or best(count > 1)
+        or best(held >= NEARLY_ALL * total)
+    )
+
+
+def _names(ranges: pa.Table) -> tuple[Integers, list[str]]:
+    """`step 17` and `step 18` are one name."""
+    code, words = codes(ranges, "name")
+    numbers: dict[str, int] = {}
+    plain = (_COUNTER.sub("", word) if _STEP.search(word or "") else word or "" for word in words)
+    renumbered = np.array([numbers.setdefault(word, len(numbers)) for word in plain], np.int64)
+    return renumbered[code], list(numbers)
+
+
+def _own_ranges(ranges: pa.Table, named: Integers, process: int, work: Work) -> _Ranges:
+    rows = np.flatnonzero(integers(ranges, "process") == process)
+    start, duration = integers(ranges, "start_ns")[rows], integers(ranges, "duration_ns")[rows]
+    # A range that never ended has no duration, and so holds nothing.
+    end = start + np.maximum(duration, 0)
+    held = work.kernel_ns(start, end)
+    kept = np.flatnonzero(held > 0)
+    kept = kept[np.lexsort((-end[kept], start[kept]))]
+    return _Ranges(named[rows][kept], start[kept], end[kept], held[kept])
+
+
+def _stretches(ranges: _Ranges, name: int) -> Stretches:
+    """Ranges that overlap, on several threads or one in another, are one step."""
+    start, end = ranges.start[ranges.name == name], ranges.end[ranges.name == name]
+    if not len(start):
+        return start, end
+    end = np.maximum.accumulate(end)
+    apart = start[1:] >= end[:-1]
+    return start[np.append(True, apart)], end[np.append(apart, True)]
+
+
+def _optimizer_ends(work: Work) -> Integers:
+    rows = np.flatnonzero((work.phase != 0) & work.asked)
+    updating = work.phase[rows] == PHASES.index("optimizer")
+    return np.unique(work.queued[rows[updating & ~np.append(updating[1:], False)]])
+
+
+def _periods(ends: Integers) -> Stretches:
+    return ends[:-1], ends[1:]
+
+
+def _found(
+    name: str, found_by: Literal["range", "period", "optimizer"], stretches: dict[int, Stretches]
+) -> Found | None:
+    kept = {process: own for process, own in stretches.items() if len(own[0])}
+    return Found(name, found_by, kept) if kept else None
