@@ -91,6 +91,7 @@ def test_ordinary_arguments_stay(command):
         "Namespace(hf_token=None, use_auth_token=False, eos_token='</s>', key='input_ids')",
         "KeyError: 'model.layers.0.mlp.gate_proj.weight'; a task-specific-fine-tuning-run",
         "void at::native::Token::run<Key=int>(cub::KeyValuePair<int, float>)",
+        "decode/token=5/attention, token=tensor([[5]]), $HF_TOKEN ./model-0f3a9c1b7d2e",
         "pass=backward, signature: (Tensor input, int dim), key: (128, 4096, 'torch.float16')",
     ],
 )
@@ -104,9 +105,12 @@ def test_a_variable_is_hidden_wherever_it_is_printed():
 
 def test_source_code_loses_only_its_quoted_secrets_and_keeps_its_lines():
     key = "-----BEGIN RSA PRIVATE KEY-----\nMIIEow+/\n-----END RSA PRIVATE KEY-----"
-    code = f'int token=blockIdx.x;\nauto api_key = "abc";\n{key}\nend'
-    expected = 'int token=blockIdx.x;\nauto api_key = "***";\n***\n\n\nend'
-    assert Secrets(environment={}).hide(code, code=True) == expected
+    code = f'int token=blockIdx.x;\nauto api_key = "abc";\n{key}\nhalf-of-it\nend'
+    expected = 'int token=blockIdx.x;\nauto api_key = "***";\n***\n\n\n***\nend'
+    assert (
+        Secrets(environment={"API_TOKEN": "the other\nhalf-of-it"}).hide(code, code=True)
+        == expected
+    )
 
 
 def test_cells_that_differ_in_a_secret_alone_stay_apart():

@@ -28,10 +28,11 @@ _ORDINARY = re.compile(
 )
 # What stands where a secret could, and is none: a switch, a variable, or what was hidden before.
 _NO_VALUE = re.compile(
-    r"(?i:true|false|none|null|nil|yes|no|on|off|auto)|\**|\*\*\*[\da-f]{4}|<.*>|\$\(.*|`.*"
+    r"(?i:true|false|none|null|nil|yes|no|on|off|auto)|\*+(?:[\da-f]{4})?(?:/.*)?||<.*>|\$\(.*|`.*"
     r"|\$[A-Z_][A-Z_\d]*|\$?\{+ ?[\w.:-]+ ?\}*|%s|\.\.\."
 )
-_NUMBER = re.compile(r"[-+]?\d{1,7}(?:\.\d+)?(?:e[-+]?\d+)?(?:[a-z/%]{0,3})")
+# A model's token as a program prints it: `12`, `3.5ms`, `7/attention` or `tensor([7])`.
+_COUNTED = re.compile(r"[-+]?\d{1,7}(?:\.\d+)?(?:e[-+]?\d+)?[a-z%]{0,3}(?:/.*)?|[\w.]*[(\[].*")
 _PATH = re.compile(r"(?:~|\.{0,2})/[\w./@-]*")
 _PIECE = re.compile(r"(?:[A-Z]{1,12}|[a-z]{0,20}(?:[A-Z][a-z]{2,14}){0,4})\d{0,4}[a-zA-Z]{0,2}")
 _SHORTEST_RANDOM = 8
@@ -43,7 +44,7 @@ def is_secret(name: str, value: str, *, switch: bool = False) -> bool:
     if _ORDINARY.search(words) or _NO_VALUE.fullmatch(value):
         return False
     if _SURE.search(words) and not (switch and words.startswith(("use_", "with_"))):
-        return not (words.endswith("token") and _NUMBER.fullmatch(value))
+        return not (words.endswith("token") and _COUNTED.fullmatch(value))
     return _DOUBTFUL.search(words) is not None and looks_random(value)
 
 
@@ -55,8 +56,8 @@ def is_secret_variable(name: str, value: str) -> bool:
 
 
 def looks_random(value: str) -> bool:
-    """Not a path, and not words and small numbers such as `resnet50` or `layers.3.q_proj`."""
-    if len(value) < _SHORTEST_RANDOM or _PATH.fullmatch(value):
+    """No path or address, and not words and small numbers such as `resnet50` or `layers.3.q_proj`."""
+    if len(value) < _SHORTEST_RANDOM or _PATH.fullmatch(value) or "://" in value:
         return False
     return not all(map(_PIECE.fullmatch, re.split(r"[-_./,:()\[\]<> ]", value)))
 

@@ -33,7 +33,7 @@ _NAMED = re.compile(
     r"(?P<bare>(?:(?![,;&][\w.-]{1,64}=|\\[n'\"]|%26|&&)[^\s'\"]){1,4096}))"
 )
 _KEYWORD = re.compile(KEYWORDS)
-_NAME_START = re.compile(r"[\w.-]{0,64}\Z")
+_NAME_START = re.compile(r"\$?[\w.-]{0,64}\Z")
 _LINE_END = re.compile(r"[ \t]*(?:[,;'\"}\r\n]|\\|\Z)")
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -72,5 +72,5 @@ def _gives(name: str, gap: str, value: str, is_last: bool) -> bool:
         return is_given and is_secret(name, value)
     if name.startswith("-"):
         return not value.startswith("-") and is_secret(name, value, switch=True)
-    name = "token" if name == "login" else name
-    return gap.isspace() and looks_random(value) and is_secret(name, value) and value.isprintable()
+    is_said = gap.isspace() and not name.startswith("$") and looks_random(value)
+    return is_said and is_secret("token" if name == "login" else name, value)
