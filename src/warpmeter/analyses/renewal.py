@@ -3,11 +3,10 @@
 import hashlib
 import pkgutil
 from collections.abc import Callable, Sequence
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
 
 from warpmeter.analyses.registry import Analysis, all_schemas, analyses
-from warpmeter.store.folder import FACTS, RUNS_FILE, Folder, Pieces
+from warpmeter.store.folder import ANSWERS, RUNS_FILE, Folder, Pieces
 from warpmeter.store.parquet import DamagedFileError
 from warpmeter.store.results import Experiment, Results
 from warpmeter.store.stored import StoredExperiment, StoredRun, StoredTables
@@ -19,47 +18,36 @@ class Renewal:
 
     def __init__(self, results: Results) -> None:
         self._results = results
-        self._folders: dict[Path, Folder] = {}
-        self._unread: set[str] = set()
+        self._runs: dict[str, Folder | None] = {}
+        self._experiments: dict[str, Folder] = {}
         self._usable: dict[tuple[str, Analysis], bool] = {}
         self.made: list[tuple[str, str]] = []
-        """The key of each run, or number of each experiment, and the analysis that was run."""
+        """The key of each run, or number of each experiment, and the analysis that was stored."""
 
     def run_folder(self, key: str) -> Folder | None:
         """None for a run that cannot be read at all."""
-        path = self._results.tables_folder(key)
-        if path not in self._folders:
-            folder = self._folders[path] = self._results.folder(path)
+        if key not in self._runs:
+            folder = self._runs[key] = self._results.folder(self._results.tables_folder(key))
             try:
                 folder.check(RUNS_FILE)
-                if FACTS not in folder.receipts:
-                    from warpmeter.sources.upgrade import upgrade
-
-                    theirs = [code for analysis in analyses() for code in analysis.findings]
-                    upgrade(self._writable(path), self._results.capture_path(key), theirs)
+                if not folder.row or _outdated(folder):
+                    self._results.change(folder, partial(self._upgrade, folder, key))
             except DamagedFileError as error:
                 self._results.leave_out(error)
-                self._unread.add(key)
-        return None if key in self._unread else self._folders[path]
+                self._runs[key] = None
+        return self._runs[key]
 
     def experiment_folder(self, experiment: Experiment) -> Folder:
-        if experiment.folder not in self._folders:
-            self._folders[experiment.folder] = self._results.folder(experiment.folder)
-        return self._folders[experiment.folder]
+        if experiment.number not in self._experiments:
+            folder = self._experiments[experiment.number] = self._results.folder(experiment.folder)
+            if _outdated(folder):
+                self._results.change(folder, partial(_drop_outdated, folder))
+        return self._experiments[experiment.number]
 
     def for_run(self, key: str, analysis: Analysis) -> bool:
         """Whether its answers can be read now."""
         if (key, analysis) not in self._usable:
-            inputs = self._run_inputs(key, analysis)
-            path = self._results.tables_folder(key)
-
-            def subject() -> StoredRun | None:
-                run = StoredRun(self._folders[path], all_schemas(), _unseen(analysis))
-                return run if _has_needs(analysis, [run]) else None
-
-            self._usable[key, analysis] = inputs is not None and self._renew(
-                path, analysis, inputs, subject
-            )
+            self._usable[key, analysis] = self._for_run(key, analysis)
         return self._usable[key, analysis]
 
     def for_experiment(self, experiment: Experiment, analysis: Analysis) -> bool:
@@ -67,63 +55,122 @@ class Renewal:
             self._usable[experiment.number, analysis] = self._for_experiment(experiment, analysis)
         return self._usable[experiment.number, analysis]
 
+    def _upgrade(self, folder: Folder, key: str) -> None:
+        _drop_outdated(folder)
+        if not folder.row:
+            from warpmeter.sources.upgrade import upgrade
+
+            theirs = [code for analysis in analyses() for code in analysis.findings]
+            upgrade(folder, self._results.capture_path(key), theirs)
+
+    def _for_run(self, key: str, analysis: Analysis) -> bool:
+        if not (folder := self._ready(key, analysis)):
+            return False
+
+        def subject() -> StoredRun | None:
+            run = StoredRun(folder, all_schemas(), _unseen(analysis))
+            return run if _has_needs(analysis, [run]) else None
+
+        return self._renew(folder, analysis, partial(self._inputs, folder, analysis), subject)
+
     def _for_experiment(self, experiment: Experiment, analysis: Analysis) -> bool:
         earlier = (one for one in analyses()[analysis] if one.per == "experiment")
         if not all(self.for_experiment(experiment, one) for one in earlier):
             return False
         keys = with_progress(experiment.keys, "analysing", len(experiment.keys), unit="runs")
-        by_run = {key: self._run_inputs(key, analysis) for key in keys}
-        own = self._inputs(self.experiment_folder(experiment), analysis)
+        ready = {key: self._ready(key, analysis) for key in keys}
+        by_run = {key: run and self._inputs(run, analysis) for key, run in ready.items()}
+        folder = self.experiment_folder(experiment)
+
+        def inputs() -> str | None:
+            own = self._inputs(folder, analysis)
+            return own and _digest([experiment.number, by_run, own])
 
         def subject() -> StoredExperiment | None:
             seen = all_schemas(), _unseen(analysis)
-            paths = (self._results.tables_folder(key) for key, sound in by_run.items() if sound)
-            runs = [StoredRun(self._folders[path], *seen) for path in paths]
-            tables = StoredTables(self._folders[experiment.folder], *seen)
+            runs = [StoredRun(run, *seen) for key, run in ready.items() if run and by_run[key]]
+            tables = StoredTables(folder, *seen)
             if not _has_needs(analysis, [*runs, tables]):
                 return None
             return StoredExperiment(experiment.number, runs, tables)
 
-        inputs = _digest([experiment.number, by_run, own])
-        return own is not None and self._renew(experiment.folder, analysis, inputs, subject)
+        return self._renew(folder, analysis, inputs, subject)
 
-    def _run_inputs(self, key: str, analysis: Analysis) -> str | None:
+    def _ready(self, key: str, analysis: Analysis) -> Folder | None:
+        """The run's folder, once it has all the answers that the analysis reads."""
         earlier = (one for one in analyses()[analysis] if one.per == "run")
-        if not self.run_folder(key) or not all(self.for_run(key, one) for one in earlier):
-            return None
-        return self._inputs(self._folders[self._results.tables_folder(key)], analysis)
+        folder = self.run_folder(key)
+        return folder if folder and all(self.for_run(key, one) for one in earlier) else None
 
     def _inputs(self, folder: Folder, analysis: Analysis) -> str | None:
         views = ("runs", *analysis.reads)
         names = [name for view in views for name in folder.names(view, _unseen(analysis))]
         if self._results.sound(folder, names) != names:
             return None
-        return _digest([(name, folder.check(name).checksum) for name in names])
+        return _digest([_columns(analysis), [(n, folder.check(n).checksum) for n in names]])
 
     def _renew(
-        self, path: Path, analysis: Analysis, inputs: str, subject: Callable[[], object]
+        self,
+        folder: Folder,
+        analysis: Analysis,
+        inputs: Callable[[], str | None],
+        subject: Callable[[], object],
     ) -> bool:
-        folder = self._folders[path]
-        receipt = folder.receipts.get(analysis.part)
-        is_current = receipt and (receipt.version, receipt.inputs) == (analysis.version, inputs)
-        if receipt and is_current and not any(folder.damage(receipt.files)):
-            return True
-        folder = self._writable(path)
-        schemas = {view: all_schemas()[view] for view in (*analysis.writes, *analysis.adds_to)}
+        def is_current(digest: str) -> bool:
+            receipt = folder.receipts.get(analysis.part)
+            if not receipt or (receipt.version, receipt.inputs) != (analysis.version, digest):
+                return False
+            return not any(folder.damage(receipt.files))
+
+        def make() -> None:
+            # Another command may have made it while this one waited.
+            if (digest := inputs()) and not is_current(digest):
+                given = subject()
+                pieces: Pieces = pkgutil.resolve_name(analysis.compute)(given) if given else ()
+                schemas = {v: all_schemas()[v] for v in (*analysis.writes, *analysis.adds_to)}
+                part, version = analysis.part, analysis.version
+                folder.put(
+                    part, pieces, schemas, analysis.file_name, version=version, inputs=digest
+                )
+
+        if not (digest := inputs()) or is_current(digest):
+            return bool(digest)
         try:
-            given = subject()
-            pieces: Pieces = pkgutil.resolve_name(analysis.compute)(given) if given else ()
-            stamp = {"version": analysis.version, "inputs": inputs}
-            folder.put(analysis.part, pieces, schemas, analysis.file_name, **stamp)  # type: ignore[arg-type]
+            if self._results.change(folder, make):
+                self.made.append((folder.path.name, analysis.name))
         except DamagedFileError as error:
             self._results.leave_out(error)
             return False
-        self.made.append((path.name, analysis.name))
-        return True
+        return bool(inputs())
 
-    def _writable(self, path: Path) -> Folder:
-        self._folders[path] = self._results.writable(self._folders[path])
-        return self._folders[path]
+
+def _outdated(folder: Folder) -> list[str]:
+    """The answers of another release. Their analysis may be gone, or their views another's."""
+    current = _file_names()
+    return [
+        part
+        for part, one in folder.receipts.items()
+        if part.startswith(ANSWERS)
+        and ((part, one.version) not in current or one.files.keys() - current[part, one.version])
+    ]
+
+
+def _drop_outdated(folder: Folder) -> None:
+    for part in _outdated(folder):
+        folder.drop(part)
+
+
+@cache
+def _file_names() -> dict[tuple[str, int], set[str]]:
+    return {
+        (one.part, one.version): set(map(one.file_name, (*one.writes, *one.adds_to)))
+        for one in analyses()
+    }
+
+
+@cache
+def _columns(analysis: Analysis) -> str:
+    return _digest([str(all_schemas()[view]) for view in analysis.writes])
 
 
 @cache

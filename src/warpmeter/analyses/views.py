@@ -3,7 +3,8 @@
 An answer that is missing or outdated is made when it is first asked for.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,8 @@ from warpmeter.support.progress import with_progress
 __all__ = ["File", "Row", "Views", "view_schemas"]
 
 Row = dict[str, Any]
+# As Python objects, rows take ten times the memory that they take in Arrow.
+_RUNS_PER_BATCH = 1024
 
 
 class File(NamedTuple):
@@ -66,6 +69,8 @@ class Views:
     ) -> pa.Table:
         """With plain text. A `run_id` narrows a view about runs to that one."""
         schema = _schema(view, columns)
+        if view == "runs":
+            return self._runs(schema, run_id)
         pieces = [conform(schema, piece) for piece in self.batches(view, run_id, columns)]
         return pa.concat_tables(pieces) if pieces else pa.Table.from_batches([], schema)
 
@@ -125,6 +130,19 @@ class Views:
         names = self.results.sound(folder, folder.original_names()) if folder else []
         files = [(name, folder.check(name).checksum) for name in names if folder]
         return repr([files, sorted((one.name, one.version) for one in analyses())])
+
+    def _runs(self, schema: pa.Schema, run_id: str | None) -> pa.Table:
+        """From the receipts, and with no folder kept, since there can be very many."""
+
+        def closer_look(key: str) -> Mapping[str, Any] | None:
+            folder = Renewal(self.results).run_folder(key)
+            return folder.row if folder else None
+
+        found = (self.results.quick_row(key) or closer_look(key) for key in self._keys(run_id))
+        rows, kind, batches = filter(None, found), pa.struct(schema), []
+        while some := list(islice(rows, _RUNS_PER_BATCH)):
+            batches.append(pa.RecordBatch.from_struct_array(pa.array(some, kind)))
+        return pa.Table.from_batches(batches, schema)
 
     def _files(
         self, folder: Folder, view: str, stale: Sequence[str], experiment: Experiment | None

@@ -1,4 +1,4 @@
-"""Brings a run that the first release stored to today's facts, in place."""
+"""Brings a run that an earlier release stored to the current facts, in place."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -27,6 +27,14 @@ def vouch_for_additions(folder: Folder) -> None:
 
 
 def upgrade(folder: Folder, capture: Path, analyses_findings: Collection[str]) -> None:
+    """For a folder with no `row`, and under its lock."""
+    if receipt := folder.receipts.get(FACTS):
+        folder.put(FACTS, (), {}, version=receipt.version, also=receipt.files)
+    else:
+        _from_format_1(folder, capture, analyses_findings)
+
+
+def _from_format_1(folder: Folder, capture: Path, analyses_findings: Collection[str]) -> None:
     """Its files gain receipts and the scope, and lose the findings that analyses now make."""
     facts = [name for name in folder.original_names() if name.count(".") == 1]
     for name in facts:

@@ -5,7 +5,8 @@
                     VIEW.by-NAME.parquet  and the rows that it adds to another's view
     added-NAME      VIEW.NAME.parquet     what a user added, such as a projection
 
-A view with no rows has no file. Each file appears by one rename, and the receipt comes last.
+A view with no rows has no file. Each file appears by one rename, and the receipt comes last. A
+folder is listed and changed under its lock.
 """
 
 import os
@@ -13,9 +14,11 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
+from warpmeter.store.locks import locked
 from warpmeter.store.parquet import DamagedFileError, TableWriter, describe, read_pieces, read_table
 from warpmeter.store.receipts import SUFFIX, Receipt, Seal, checksum, layout_of, read_receipt
 from warpmeter.store.schemas import SCHEMAS, Schemas
@@ -44,34 +47,40 @@ def _adder(name: str) -> str | None:
 
 
 class Folder:
-    """What it holds is read once. Make a new one to see what others have written since."""
+    """What it holds is read once, and again if a file turns out to have changed."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        try:
-            present = os.listdir(path)  # noqa: PTH208 (speed)
-        except (FileNotFoundError, NotADirectoryError):
-            present = []
+        self.reload()
+
+    def reload(self) -> None:
+        with locked(self.path):
+            try:
+                present = os.listdir(self.path)  # noqa: PTH208 (speed)
+            except (FileNotFoundError, NotADirectoryError):
+                present = []
+            self.receipts = {
+                name.removesuffix(SUFFIX): receipt
+                for name in sorted(present)
+                if name.endswith(SUFFIX) and (receipt := read_receipt(f"{self.path}/{name}"))
+            }
         self._present = {name for name in present if name.endswith(".parquet")}
         self._is_experiment = RECORD in present
-        self.receipts = {
-            name.removesuffix(SUFFIX): receipt
-            for name in sorted(present)
-            if name.endswith(SUFFIX) and (receipt := read_receipt(path / name))
-        }
         self._checked: dict[str, Seal] = {}
+        self._index()
+
+    @property
+    def row(self) -> Mapping[str, Any] | None:
+        """The run's row as its receipt has it. None for facts that need an upgrade."""
+        return self.receipts[FACTS].row if FACTS in self.receipts else None
 
     def names(self, view: str | None = None, without: Collection[str] = ()) -> list[str]:
         """The files that should be there, of one view or all, but for those of some parts."""
-        owners = self._owners()
-        names = self._present.union(owners, () if FACTS in self.receipts else self._implied(view))
+        names = self._present.union(self._owners) if view is None else self._by_view.get(view, ())
+        if FACTS not in self.receipts:
+            names = {*names, *(n for n in self._implied(view) if view in (None, view_of(n)))}
         return sorted(
-            (
-                name
-                for name in names
-                if view in (None, view_of(name))
-                and (owners.get(name) or _adder(name)) not in without
-            ),
+            (name for name in names if (self._owners.get(name) or _adder(name)) not in without),
             key=lambda name: (name.count("."), name),
         )
 
@@ -86,14 +95,12 @@ class Folder:
     def check(self, name: str) -> Seal:
         """Reads the file whole. Raises DamagedFileError."""
         if name not in self._checked:
-            path, part = self.path / name, self._owners().get(name)
             try:
-                found = checksum(path)
-            except FileNotFoundError:
-                raise DamagedFileError(path, "it is missing") from None
-            seal = self.receipts[part].files[name] if part else _inspect(path, found)
-            if seal.checksum != found:
-                raise DamagedFileError(path, "it has changed since it was written")
+                seal = self._seal(name)
+            except DamagedFileError:
+                with locked(self.path):  # Another command may have replaced it.
+                    self.reload()
+                    seal = self._seal(name)
             self._checked[name] = seal
         return self._checked[name]
 
@@ -120,29 +127,58 @@ class Folder:
             durable = not part.startswith(ANSWERS)
             files = _write(scratch, pieces, schemas, file_name, durable)
             kept = {name: self.check(name) for name in also}
-            receipt = Receipt(version, inputs, files | kept)
+            row = None
+            if RUNS_FILE in files | kept:
+                row = _row((scratch if RUNS_FILE in files else self.path) / RUNS_FILE)
+            receipt = Receipt(version, inputs, files | kept, row)
             (scratch / f"{part}{SUFFIX}").write_text(receipt.text(), encoding="utf-8")
-            # The runs file marks a folder as finished.
-            for name in sorted(files, key=lambda name: name == RUNS_FILE):
-                (scratch / name).replace(self.path / name)
-            stale = {file_name(view) for view in schemas} & self._present
-            owners = self._owners()
-            self.remove(n for n in stale - receipt.files.keys() if owners.get(n, part) == part)
-            (scratch / f"{part}{SUFFIX}").replace(self.path / f"{part}{SUFFIX}")
+            with locked(self.path):
+                stale = {file_name(view) for view in schemas} & self._present
+                self.take(scratch, part, receipt, stale)
+
+    def take(self, source: Path, part: str, receipt: Receipt, stale: Iterable[str]) -> None:
+        """Moves a part in. If this is cut short, no receipt calls its whole files damaged."""
+        own = (name for name in stale if self._owners.get(name, part) == part)
+        gone = [name for name in own if name not in receipt.files]
+        moved = receipt.files.keys() & os.listdir(source)  # noqa: PTH208
+        if moved or gone:
+            self.remove([f"{part}{SUFFIX}"])
+        # The runs file marks a folder as finished.
+        for name in sorted(moved, key=lambda name: name == RUNS_FILE):
+            (source / name).replace(self.path / name)
+        self.remove(gone)
+        (source / f"{part}{SUFFIX}").replace(self.path / f"{part}{SUFFIX}")
         self.receipts[part] = receipt
-        self._present.update(files)
-        self._checked.update(files)
+        self._present.update(moved)
+        self._checked.update(receipt.files)
+        self._index()
 
     def remove(self, names: Iterable[str]) -> None:
         for name in list(names):
             (self.path / name).unlink(missing_ok=True)
             self._present.discard(name)
+        self._index()
 
     def drop(self, part: str) -> None:
-        self.remove([f"{part}{SUFFIX}", *self.receipts.pop(part).files])
+        """The receipt goes last, so that it tells of any file that is left."""
+        self.remove([*self.receipts.pop(part).files, f"{part}{SUFFIX}"])
 
-    def _owners(self) -> dict[str, str]:
-        return {name: part for part, receipt in self.receipts.items() for name in receipt.files}
+    def _index(self) -> None:
+        self._owners = {name: part for part, one in self.receipts.items() for name in one.files}
+        self._by_view: dict[str, Collection[str]] = {}
+        for name in self._present.union(self._owners):
+            self._by_view[view_of(name)] = (*self._by_view.get(view_of(name), ()), name)
+
+    def _seal(self, name: str) -> Seal:
+        path, part = self.path / name, self._owners.get(name)
+        try:
+            found = checksum(path)
+        except FileNotFoundError:
+            raise DamagedFileError(path, "it is missing") from None
+        seal = self.receipts[part].files[name] if part else _inspect(path, found)
+        if seal.checksum != found:
+            raise DamagedFileError(path, "it has changed since it was written")
+        return seal
 
     def _implied(self, view: str | None) -> list[str]:
         """The first release wrote no receipts, but a run's row tells of some of its tables."""
@@ -156,6 +192,11 @@ class Folder:
         except DamagedFileError:
             return []
         return [f"{name}.parquet" for name, column in tells.items() if row.get(column)]
+
+
+def _row(path: Path) -> dict[str, Any]:
+    row = read_table(path).to_pylist()[0]
+    return {name: value for name, value in row.items() if value is not None}
 
 
 def _inspect(path: Path, found: int) -> Seal:

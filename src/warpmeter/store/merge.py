@@ -16,6 +16,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from warpmeter.store.folder import ADDED, ANSWERS, Folder
+from warpmeter.store.locks import locked
 from warpmeter.store.parquet import DamagedFileError
 from warpmeter.store.receipts import SUFFIX
 from warpmeter.store.results import Results
@@ -69,7 +70,9 @@ def _merge(source: Results, run_ids: list[str], destination: Results) -> Merged:
         key = source.key(run_id)
         keys[run_id] = keys.get(run_id) or _free_key(source, key, destination, run_id)
         captures += _copy_capture(source, key, destination, keys[run_id])
-        _copy_tables(Folder(source.tables_folder(key)), destination.tables_folder(keys[run_id]))
+        present = Folder(destination.tables_folder(keys[run_id]))
+        with locked(source.tables_folder(key)):
+            _copy_tables(Folder(source.tables_folder(key)), present)
         if destination.run_id(keys[run_id]) != run_id:
             raise InputError(f"another command is writing to {destination.root}", "Merge again.")
     captures += _copy_bare_captures(source, destination)
@@ -77,9 +80,8 @@ def _merge(source: Results, run_ids: list[str], destination: Results) -> Merged:
         for name in subfolders(source.root / part):
             _copy_folder(source.root / part / name, destination.root / part / name)
     numbers = _copy_experiments(source, destination, keys)
-    present = len(run_ids) - len(added)
     damaged = tuple(sorted(source.damaged))
-    return Merged(source.root, len(added), present, captures, numbers, damaged)
+    return Merged(source.root, len(added), len(run_ids) - len(added), captures, numbers, damaged)
 
 
 def _free_key(source: Results, key: str, destination: Results, run_id: str) -> str:
@@ -113,8 +115,9 @@ def _copy_capture(source: Results, key: str, destination: Results, new_key: str)
     return True
 
 
-def _copy_tables(source: Folder, folder: Path) -> None:
+def _copy_tables(source: Folder, present: Folder) -> None:
     """Facts and additions. Answers are made again from them."""
+    folder = present.path
     if not folder.exists():
         receipts = [part + SUFFIX for part in source.receipts if not part.startswith(ANSWERS)]
         with staged(folder.parent) as scratch:
@@ -123,7 +126,7 @@ def _copy_tables(source: Folder, folder: Path) -> None:
             claim(scratch, folder)
         return
     # The run is here already, but the source may have added more to it.
-    here = {name.partition(".")[2] for name in Folder(folder).names()}
+    here = {name.partition(".")[2] for name in present.names()}
     added = [name for name in source.original_names() if name.partition(".")[2] not in here]
     parts = (part for part, one in source.receipts.items() if one.files.keys() & added)
     for name in (*added, *(part + SUFFIX for part in parts if part.startswith(ADDED))):

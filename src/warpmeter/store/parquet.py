@@ -118,7 +118,7 @@ def describe(path: Path) -> tuple[int, list[str]]:
         return file.metadata.num_rows, file.schema_arrow.names
 
 
-def refuse_newer(path: Path, written: int) -> None:
+def refuse_newer(path: Path | str, written: int) -> None:
     if written > TABLE_FORMAT:
         raise InputError(
             f"{path} has table format {written}, "

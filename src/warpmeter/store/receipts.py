@@ -1,24 +1,30 @@
 """A receipt lists the files that were written together, with a checksum of each.
 
 Parquet's own checksums leave out the footer, DuckDB does not read them, and they cannot tell that
-a file is gone.
+a file is gone. The receipt of a run's facts also repeats its row of `runs`: opening a Parquet file
+for one wide row takes fifty times as long.
 """
 
 import json
+import os
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import pyarrow as pa
 
 from warpmeter.store.parquet import refuse_newer
-from warpmeter.store.schemas import TABLE_FORMAT
+from warpmeter.store.schemas import SCHEMAS, TABLE_FORMAT
 
 SUFFIX = ".receipt"
 _BLOCK_BYTES = 1 << 20
 # Enough for every file of a few thousand runs.
 _CHECKSUMS_KEPT = 65_536
+_TIMES = [field.name for field in SCHEMAS["runs"] if pa.types.is_timestamp(field.type)]
 
 
 class Seal(NamedTuple):
@@ -34,25 +40,38 @@ class Receipt:
     inputs: str
     """A digest of what the files were made from."""
     files: Mapping[str, Seal]
+    row: Mapping[str, Any] | None = None
+    """Without its NULLs. Only the facts of a run have one, once they need no upgrade."""
 
     def text(self) -> str:
         """Led by its own checksum."""
-        body = json.dumps({"format": TABLE_FORMAT, **vars(self)})
+        body = json.dumps({"format": TABLE_FORMAT, **vars(self)}, default=datetime.isoformat)
         return f"{zlib.crc32(body.encode())} {body}\n"
 
 
-def read_receipt(path: Path) -> Receipt | None:
+def read_receipt(path: Path | str) -> Receipt | None:
     """None for one that is damaged. Its files are then checked as those without one are."""
     try:
-        stated, _, body = path.read_bytes().strip().partition(b" ")
-    except FileNotFoundError:
+        stated, _, body = read_bytes(path).strip().partition(b" ")
+    except (FileNotFoundError, NotADirectoryError):
         return None
     if stated != b"%d" % zlib.crc32(body) or not body:
         return None
-    record = json.loads(body)
+    record = json.loads(body.decode())
     refuse_newer(path, record["format"])
     files = {name: Seal(*seal) for name, seal in record["files"].items()}
-    return Receipt(record["version"], record["inputs"], files)
+    if row := record.get("row"):
+        row.update({name: datetime.fromisoformat(row[name]) for name in _TIMES if name in row})
+    return Receipt(record["version"], record["inputs"], files, row)
+
+
+def read_bytes(path: Path | str) -> bytes:
+    """For many small files, where `pathlib` and buffering take longer than the reading."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(descriptor, os.fstat(descriptor).st_size)
+    finally:
+        os.close(descriptor)
 
 
 def layout_of(columns: list[str]) -> int:

@@ -6,17 +6,18 @@
     tables/KEY/                       one run's tables: see folder.py
     experiments/e001/                 a list of runs, the tables about them all, and the report
 
-There are no locks. Whatever is written appears by one rename, and the first of two writers wins.
+A run or an experiment appears by one rename, and the first of two writers wins.
 """
 
-import atexit
 import logging
 import os
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import pyarrow as pa
@@ -25,10 +26,12 @@ from warpmeter.store import experiments as records
 from warpmeter.store.defaults import with_defaults
 from warpmeter.store.experiments import Experiment
 from warpmeter.store.folder import ADDED, FACTS, RUNS_FILE, Folder, Pieces
+from warpmeter.store.locks import locked
 from warpmeter.store.parquet import DamagedFileError, conform, read_pieces
-from warpmeter.store.receipts import SUFFIX
+from warpmeter.store.receipts import SUFFIX, read_bytes, read_receipt
 from warpmeter.store.schemas import FACTS_VERSION, SCHEMAS
 from warpmeter.store.staging import staged, subfolders
+from warpmeter.store.stand_ins import CANNOT_WRITE, check_access, stand_ins
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.atomic import claim
 from warpmeter.support.errors import InputError
@@ -47,6 +50,8 @@ class Results:
         self.root = Path(root)
         self.damaged: set[Path] = set()
         """The files that reads so far had to leave out."""
+        self.refusal: OSError | None = None
+        """Why some change so far is only in a stand-in."""
         self._keys: dict[str, str] = {}
         self._stand_ins: dict[Path, Path] = {}
         self._identities: dict[str, tuple[str, str | None]] = {}
@@ -79,20 +84,41 @@ class Results:
         return sorted({*self.keys(), *listed})
 
     def folder(self, path: Path) -> Folder:
-        """The tables of a run or an experiment, with those that `writable` has put elsewhere."""
+        """The tables of a run or an experiment, with those that `change` has put elsewhere."""
         return Folder(self._stand_ins.get(path, path))
 
-    def writable(self, folder: Folder) -> Folder:
-        """The folder itself or, where it is read-only, a stand-in that lasts until the exit."""
-        if os.access(folder.path, os.W_OK):
-            return folder
-        stand_in = Path(tempfile.mkdtemp(prefix="warpmeter-"), folder.path.name)
-        atexit.register(shutil.rmtree, stand_in.parent, ignore_errors=True)
-        stand_in.mkdir()
-        for path in filter(Path.is_file, folder.path.iterdir()):
-            (stand_in / path.name).symlink_to(path.absolute())
-        self._stand_ins[folder.path] = stand_in
-        return Folder(stand_in)
+    def change(self, folder: Folder, work: Callable[[], None]) -> bool:
+        """Waits for other commands, reads the folder again, and does the work.
+
+        Where it cannot be written, the folder moves to a stand-in, and this returns False.
+        """
+        home = next((h for h, one in self._stand_ins.items() if one == folder.path), folder.path)
+        with locked(home):
+            for path in chain([folder.path], stand_ins(folder.path)):
+                folder.path = path
+                folder.reload()
+                try:
+                    check_access(path)
+                    work()
+                except OSError as error:
+                    if error.errno not in CANNOT_WRITE:
+                        raise
+                    self.refusal = self.refusal or error
+                    continue
+                if path != home:
+                    self._stand_ins[home] = path
+                return path == home
+        raise self.refusal or OSError
+
+    def quick_row(self, key: str) -> Mapping[str, Any] | None:
+        """A run's row of `runs`, unless it needs an upgrade or a closer look."""
+        folder = f"{self.root}/tables/{key}"
+        receipt = read_receipt(f"{folder}/{FACTS}{SUFFIX}")
+        with suppress(FileNotFoundError):
+            if receipt and receipt.row:
+                found = zlib.crc32(read_bytes(f"{folder}/{RUNS_FILE}"))
+                return receipt.row if found == receipt.files[RUNS_FILE].checksum else None
+        return None
 
     def write_run(self, key: str, pieces: Pieces, *, replace: bool = False) -> None:
         """Stores a run's facts. One that is stored whole stays as it is, unless to `replace` it."""
@@ -103,14 +129,19 @@ class Results:
             if StoredRun(new).count("runs") != 1:
                 raise ValueError("a run has exactly one row in the runs view")
             if not claim(scratch, destination) and (replace or not self.is_whole(key)):
-                _move_facts(new, Folder(destination))
+                with locked(destination):
+                    old = Folder(destination)
+                    stale = [name for name in old.original_names() if name.count(".") == 1]
+                    old.take(scratch, FACTS, new.receipts[FACTS], stale)
+                self._stand_ins.pop(destination, None)
         self._identities.pop(key, None)
         self.run_id(key)
 
     def damage(self, key: str) -> Iterator[DamagedFileError]:
         """Among the run's files that no analysis can make again."""
-        folder = self.folder(self.tables_folder(key))
-        return folder.damage(folder.original_names())
+        with locked(self.tables_folder(key)):
+            folder = self.folder(self.tables_folder(key))
+            return iter(list(folder.damage(folder.original_names())))
 
     def is_whole(self, key: str) -> bool:
         return (self.tables_folder(key) / RUNS_FILE).exists() and not any(self.damage(key))
@@ -120,6 +151,7 @@ class Results:
         name = quote(name, safe="")
         folder = Folder(self.tables_folder(self.key(run_id)))
         folder.put(ADDED + name, pieces, file_name=lambda view: f"{view}.{name}.parquet")
+        self._stand_ins.pop(folder.path, None)
 
     def drop_damaged_additions(self, key: str) -> None:
         """For a caller that is about to make them again."""
@@ -172,7 +204,8 @@ class Results:
         """Those of the folder's files that are whole. The others are named and left out."""
         names = list(names)
         for error in list(folder.damage(names)):
-            self.leave_out(error)
+            if error.path.name in folder.names():  # Otherwise another command has removed it.
+                self.leave_out(error)
             names.remove(error.path.name)
         return names
 
@@ -248,12 +281,9 @@ class Results:
 
     def _identity(self, key: str) -> tuple[str, str | None]:
         if key not in self._identities:
-            rows = StoredRun(Folder(self.tables_folder(key))).read("runs", ["run_id", "origin"])
-            if not len(rows):
-                raise DamagedFileError(self.tables_folder(key) / RUNS_FILE, "it is missing")
-            run_id, origin = (column[0].as_py() for column in rows.columns)
-            self._identities[key] = run_id, origin
-            self._keys[run_id] = key
+            row = self.quick_row(key) or StoredRun(Folder(self.tables_folder(key))).row
+            self._identities[key] = row["run_id"], row.get("origin")
+            self._keys[row["run_id"]] = key
         return self._identities[key]
 
     def _newest_named(self, name: str, taken: Sequence[str]) -> Experiment | None:
@@ -271,18 +301,10 @@ class Results:
                 self.leave_out(error)
 
     def _concatenate(self, view: str, folders: Iterable[Folder]) -> pa.Table:
-        tables = [
-            conform(SCHEMAS[view], piece)
-            for folder in folders
-            for name in self.sound(folder, folder.names(view))
-            for piece in read_pieces(folder.path / name)
-        ]
+        tables: list[pa.Table] = []
+        for folder in folders:
+            with locked(folder.path):
+                for name in self.sound(folder, folder.names(view)):
+                    pieces = read_pieces(folder.path / name)
+                    tables += (conform(SCHEMAS[view], piece) for piece in pieces)
         return pa.concat_tables(tables) if tables else pa.Table.from_batches([], SCHEMAS[view])
-
-
-def _move_facts(new: Folder, old: Folder) -> None:
-    """The runs file marks a folder as finished and the receipt vouches for all: both go last."""
-    names = sorted(new.names(), key=lambda name: name == RUNS_FILE)
-    old.remove(n for n in old.original_names() if n.count(".") == 1 and n not in names)
-    for name in (*names, f"{FACTS}{SUFFIX}"):
-        (new.path / name).replace(old.path / name)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from warpmeter.support.atomic import name_destination
+
 # DuckDB's `*` matches hidden folders too. Work in progress therefore sits one level deeper than
 # `tables/*/runs.parquet` reaches, and still on the file system of its destination.
 STAGING = ".partial"
@@ -15,11 +17,11 @@ STAGING = ".partial"
 def staged(parent: Path) -> Iterator[Path]:
     """Yields an empty folder to fill and then `atomic.claim`. Unclaimed, it is removed."""
     folder = parent / STAGING / os.urandom(8).hex()
-    folder.mkdir(parents=True)
     try:
+        folder.mkdir(parents=True)
         yield folder
     except OSError as error:
-        error.filename = error.filename or str(parent)
+        name_destination(error, parent)
         raise
     finally:
         shutil.rmtree(folder, ignore_errors=True)

@@ -12,6 +12,8 @@ from warpmeter.store.parquet import DamagedFileError, conform, encoded_schema, r
 from warpmeter.store.schemas import SCHEMAS, Schemas
 from warpmeter.support.progress import with_progress
 
+_RUN_COLUMNS = SCHEMAS["runs"].names
+
 
 class StoredTables:
     """Text comes as dictionary arrays. A damaged file raises DamagedFileError."""
@@ -52,6 +54,9 @@ class StoredRun(StoredTables):
     @cached_property
     def row(self) -> dict[str, Any]:
         """Its row of `runs`."""
+        if row := self._folder.row:
+            self._folder.check(RUNS_FILE)
+            return {name: row.get(name) for name in _RUN_COLUMNS}
         if not (rows := self.read("runs").to_pylist()):
             raise DamagedFileError(self._folder.path / RUNS_FILE, "it is missing")
         return rows[0]

@@ -17,6 +17,12 @@ def _scratch_beside(path: Path) -> Path:
     return path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
 
 
+def name_destination(error: OSError, path: Path) -> None:
+    """A write that fails names no file, and a copy that finds the disk full names its source."""
+    if not error.filename or error.errno in (errno.ENOSPC, errno.EDQUOT):
+        error.filename, error.filename2 = str(path), None
+
+
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
     """Yields a path to write, which then replaces `path`."""
@@ -27,8 +33,7 @@ def atomic_file(path: Path) -> Iterator[Path]:
             os.fsync(written.fileno())
         scratch.replace(path)
     except OSError as error:
-        # A write that fails names no file.
-        error.filename = error.filename or str(path)
+        name_destination(error, path)
         raise
     finally:
         scratch.unlink(missing_ok=True)

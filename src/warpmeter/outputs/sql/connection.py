@@ -37,10 +37,10 @@ def connect(
     # The cache is for remote files. On many local ones it costs a sixth of a query's time.
     connection.execute("SET enable_progress_bar = false; SET enable_external_file_cache = false")
     for view in view_schemas() if views is None else views:
-        rows = _rows(view, stored.files(view))
         if view == "runs":
-            _create_runs(connection, rows)
+            _create_runs(connection, stored.table(view))
         else:
+            rows = _rows(view, stored.files(view))
             connection.execute(f"CREATE VIEW {identifier(view)} AS {rows}")
     create_views(connection)
     return connection
@@ -101,10 +101,12 @@ def _pattern(path: Path) -> str:
     return literal(pattern)
 
 
-def _create_runs(connection: duckdb.DuckDBPyConnection, rows: str) -> None:
+def _create_runs(connection: duckdb.DuckDBPyConnection, rows: pa.Table) -> None:
     """`runs` is small and joined by most queries, so it is read once. It gains `param`."""
     connection.execute("ATTACH ':memory:' AS loaded")
-    connection.execute(f"CREATE TABLE loaded.runs AS {rows}")
+    connection.register("stored_runs", rows)
+    connection.execute("CREATE TABLE loaded.runs AS FROM stored_runs")
+    connection.unregister("stored_runs")
     texts = connection.execute("SELECT DISTINCT params FROM loaded.runs ORDER BY 1").fetchall()
     param = _typed_params(json.loads(text) for (text,) in texts if text)
     connection.execute(f"CREATE VIEW runs AS SELECT *, {param} AS param FROM loaded.runs")
