@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -41,6 +42,10 @@ class StoredTables:
     def read(self, view: str, columns: Sequence[str] | None = None) -> pa.Table:
         pieces = list(self.batches(view, columns))
         return pa.concat_tables(pieces) if pieces else self._schema(view, columns).empty_table()
+
+    def paths(self, view: str) -> list[Path]:
+        """Its Parquet files. One that an earlier release wrote can lack columns."""
+        return [self._folder.path / name for name in self._names(view)]
 
     def _names(self, view: str) -> list[str]:
         return self._folder.names(view, self._without)
