@@ -18,11 +18,12 @@ def browser():
 @pytest.fixture
 def open_page(browser):
     """Opens a file offline. Any script error, dialog or further request fails the test."""
-    context = browser.new_context(offline=True, viewport={"width": 1280, "height": 900})
-    trouble = []
+    contexts, trouble = [], []
 
-    def opened(path):
-        page = context.new_page()
+    def opened(path, *, phone=False):
+        size = {"width": 400, "height": 800} if phone else {"width": 1280, "height": 900}
+        contexts.append(browser.new_context(offline=True, viewport=size, has_touch=phone))
+        page = contexts[-1].new_page()
         page.on("pageerror", trouble.append)
         page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
         page.on("console", lambda line: line.type == "error" and trouble.append(line.text))
@@ -31,5 +32,6 @@ def open_page(browser):
         return page
 
     yield opened
-    context.close()
+    for context in contexts:
+        context.close()
     assert trouble == []

@@ -1,7 +1,9 @@
 """The report leads with the answer: in a real browser, at both widths and in a frame."""
 
 import re
+import shutil
 from dataclasses import asdict
+from pathlib import Path
 
 import pytest
 from made_tables import US, run, store
@@ -14,7 +16,6 @@ from warpmeter.support.findings import finding
 from warpmeter.workflows.importing import import_files
 
 ROWS = "#table-kernels tr[data-row]"
-PHONE = {"width": 400, "height": 800}
 # As MLflow shows an artifact.
 FRAME = """html => {
   const frame = Object.assign(document.createElement("iframe"), { width: 1100, height: 600 });
@@ -87,6 +88,8 @@ def test_a_training_run_leads_with_its_step_and_its_operators(tmp_path, open_pag
     assert "as sampled" in page.locator(".step").inner_text()
     assert page.locator("#operators td.place").first.inner_text() == "aten::convolution_backward"
     assert "resnet50.py:" in page.locator("#python-lines td.place").first.inner_text()
+    page.get_by_role("button", name="step left out").click()
+    assert "not steady" in page.locator("#timeline .tip").inner_text()
 
 
 def test_space_opens_a_row_without_scrolling(ladder, open_page):
@@ -127,24 +130,41 @@ def test_an_imported_kernel_lists_none_of_nsight_computes_scratch_values(tmp_pat
 
 
 @pytest.mark.parametrize("report", ["ladder", "matrix"])
-def test_on_a_phone_no_table_needs_scrolling_sideways(report, request, open_page):
-    page = open_page(request.getfixturevalue(report))
-    page.set_viewport_size(PHONE)
+def test_on_a_phone_nothing_needs_scrolling_sideways(report, request, open_page):
+    page = open_page(request.getfixturevalue(report), phone=True)
     page.locator(ROWS).first.click()
     page.wait_for_function("document.documentElement.scrollWidth <= 400")
-    too_wide = page.locator(".table .scroll, #matrix .scroll").evaluate_all(
+    too_wide = page.locator(".scroll").evaluate_all(
         "boxes => boxes.filter(box => box.scrollWidth > box.clientWidth).length"
     )
     assert too_wide == 0
 
 
-def test_on_a_phone_a_chart_keeps_most_of_the_width(ladder, open_page):
-    page = open_page(ladder)
-    page.set_viewport_size(PHONE)
+def test_on_a_phone_source_shows_the_code_and_a_chart_keeps_most_of_the_width(ladder, open_page):
+    page = open_page(ladder, phone=True)
+    line = page.locator("#source tr:visible", has_text="sum += float(")
+    code, count = (line.locator(part).first.bounding_box() for part in (".code", "td"))
+    assert code["width"] > 280 and code["x"] + code["width"] <= 400
+    assert count["y"] >= code["y"] + code["height"]
     page.wait_for_function(
         """() => { const width = document.querySelector(".plot")._fullLayout?.xaxis._length;
                    return 260 < width && width < 400 }"""
     )
+
+
+def test_passed_on_alone_the_page_gives_its_tables_and_no_link_is_dead(ladder, open_page, tmp_path):
+    page = open_page(Path(shutil.copy(ladder, tmp_path)))
+    page.locator(ROWS).first.click()
+    targets = page.locator("a[href]").evaluate_all(
+        "links => links.map(link => document.querySelector(link.getAttribute('href')))"
+    )
+    assert len(targets) > 5 and all(targets)
+    files = sorted(path.name for path in ladder.parent.glob("*.csv"))
+    assert sorted(page.locator("footer button").all_inner_texts()) == files
+    with page.expect_download() as saved:
+        page.locator("#kernels").get_by_role("button", name="kernels.csv").click()
+    assert saved.value.suggested_filename == "kernels.csv"
+    assert saved.value.path().read_bytes() == ladder.with_name("kernels.csv").read_bytes()
 
 
 def test_dark_mode_follows_the_system_and_the_button_and_reaches_the_charts(ladder, open_page):
@@ -167,5 +187,5 @@ def test_in_a_sandboxed_frame_links_scroll_and_none_leads_nowhere(ladder, browse
     assert in_view(frame.locator("#runs"))
     frame.locator(ROWS).first.click()
     assert "metrics.csv" in frame.locator(".details").inner_text()
-    assert frame.locator("a[href$='.csv']").count() == 0
+    assert frame.locator("button.file:enabled").count() == 0
     page.close()

@@ -6,7 +6,7 @@ from made_tables import US, run, store
 from typer.testing import CliRunner
 
 from warpmeter.cli import build_app
-from warpmeter.outputs.html import write_report
+from warpmeter.outputs.html import files, write_report
 from warpmeter.store.results import Results
 from warpmeter.store.schemas import from_rows
 
@@ -66,6 +66,14 @@ def test_only_the_timeline_grows_with_the_launches(results):
     rest = [len(re.sub('id="timeline-data">.*', "", page.read_text())) for page in (few, many)]
     assert rest[1] < 1.01 * rest[0]
     assert rows(many, "kernels")[0]["launches"] == "50000"
+
+
+def test_a_table_that_the_page_has_no_room_for_is_named_and_not_linked(results, monkeypatch):
+    monkeypatch.setattr(files, "HELD_BYTES", 1500)
+    page = write_report(results, store(results, run(*[(f"k{n}", n * US) for n in range(300)])))
+    text = page.read_text(encoding="utf-8")
+    assert re.findall(r'<button class="file" data-file="(\w+)"', text) == ["runs", "runs"]
+    assert "kernels.csv (in the report's folder)" in text
 
 
 def test_a_command_line_reaches_no_file(results):

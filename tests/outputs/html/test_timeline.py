@@ -12,6 +12,7 @@ from warpmeter.workflows.importing import import_files
 HOSTILE = "</script><img src=x onerror=alert(1)>{{7*7}}"
 # The canvas's margin for titles, and the middle of a device's first stream when it has no ranges.
 LEFT, STREAM_Y, ROW = 104, 56, 22
+PHONE_LEFT = 76
 FILLED = """(canvas, [x, y]) =>
   canvas.getContext("2d").getImageData(x, y, 1, 20).data
     .reduce((sum, value, i) => sum + (i % 4 === 3) * value, 0) / 255 / 20"""
@@ -39,7 +40,24 @@ class Timeline:
 
     def details(self, ns, y):
         self.canvas.hover(position=self.at(ns, y))
-        return self.page.locator("#timeline .tip:visible div").all_inner_texts()
+        return self.tip()
+
+    def tip(self):
+        return self.page.locator("#timeline [role=status] .tip:visible div").all_inner_texts()
+
+    def type(self, *keys):
+        for key in keys:
+            self.canvas.press(key)
+        return self.tip()
+
+    def swipe(self, *fingers):
+        """Each finger goes from one x to another, on the first stream."""
+        box, session = self.canvas.bounding_box(), self.page.context.new_cdp_session(self.page)
+        for kind, end in (("touchStart", 0), ("touchMove", 1)):
+            points = [{"x": box["x"] + one[end], "y": box["y"] + STREAM_Y} for one in fingers]
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        return self.shown()
 
 
 @pytest.fixture
@@ -49,7 +67,10 @@ def results(tmp_path):
 
 @pytest.fixture
 def timeline(results, open_page):
-    return lambda *runs: Timeline(open_page(write_report(results, store(results, *runs))))
+    def opened(*runs, **screen):
+        return Timeline(open_page(write_report(results, store(results, *runs)), **screen))
+
+    return opened
 
 
 @pytest.fixture
@@ -86,6 +107,30 @@ def test_buttons_keys_the_wheel_and_dragging_move_the_view(timeline):
     assert view.press("kernel") == near(0, 4)
 
 
+def test_the_keyboard_alone_reaches_every_span(timeline):
+    view = timeline(run(("first", 3 * MS), ("second", MS, MS), ("third", MS, 100 * MS)))
+    assert view.type("ArrowDown") == ["second", "1 ms at 4.000 ms"]
+    assert view.type("ArrowLeft", "ArrowLeft")[0] == "first"
+    assert view.type("ArrowDown") == ["idle: unknown", "1 ms at 3.000 ms"]
+    view.type("Enter")
+    assert view.shown() == (2.5 * MS, 4.5 * MS)
+    assert view.type("ArrowUp", "ArrowRight")[0] == "third"
+    assert view.shown() == (104 * MS, 106 * MS)
+    assert view.type("Escape") == []
+
+
+def test_a_finger_that_slips_still_names_a_span_and_two_fingers_zoom(timeline):
+    view = timeline(run(("first", MS), ("second", US, 4 * MS), ("third", MS, 4 * MS)), phone=True)
+    middle = (PHONE_LEFT + view.canvas.bounding_box()["width"]) / 2
+    whole = view.shown()
+    assert view.swipe((middle + 3, middle + 9)) == whole
+    assert view.tip() == ["second", "1 us at 5.000 ms"]
+    view.page.get_by_role("button", name="Next span").tap()
+    assert view.tip()[0] == "third"
+    opens, closes = view.swipe((middle - 40, middle - 80), (middle + 40, middle + 80))
+    assert closes - opens == pytest.approx(5 * MS, rel=0.01)
+
+
 def test_among_many_launches_a_pixel_shows_its_busy_share_and_each_can_be_found(timeline):
     kernels = [("tiny", US, 3 * US)] * 25_000
     view = timeline(run(*kernels, ("needle", 2 * US, 3 * US), *kernels))
@@ -95,7 +140,7 @@ def test_among_many_launches_a_pixel_shows_its_busy_share_and_each_can_be_found(
 
 
 def test_a_traced_step_has_ranges_modules_and_causes(traced):
-    below_ranges = STREAM_Y + 2 * 18
+    below_ranges = STREAM_Y + 3 * 18
     assert traced.details(50 * US, below_ranges) == [
         *("gemm<16>", "100.3 us at 0 us", "ProfilerStep", "aten::addmm", "Net_0.Linear_0"),
         *("forward", "model.py:30"),
@@ -146,9 +191,13 @@ def test_a_run_that_does_not_fit_is_cut_and_says_so(timeline, monkeypatch, limit
     assert "room for part of this run" in view.page.locator("#timeline").inner_text()
 
 
-def test_steps_of_one_name_stay_apart_above_the_streams(timeline, capture_tables):
+def test_steps_are_marked_and_ranges_of_one_name_stay_apart(timeline, capture_tables):
     view = timeline(capture_tables("idle/item"))
     opens, closes = view.shown()
-    first, second = (view.details(opens + at * (closes - opens), STREAM_Y) for at in (0.25, 0.75))
+    halves = [opens + at * (closes - opens) for at in (0.25, 0.75)]
+    first, second = (view.details(at, STREAM_Y) for at in halves)
+    assert int(second[0].removeprefix("step ")) == int(first[0].removeprefix("step ")) + 1
+    assert first[-1] == second[-1] == "steady"
+    first, second = (view.details(at, STREAM_Y + 18) for at in halves)
     assert first[0] == second[0] == "step"
     assert first[1] != second[1]

@@ -12,7 +12,7 @@ function toggleDetails(row, open = row.getAttribute("aria-expanded") !== "true")
   const cell = opened.insertCell();
   cell.colSpan = row.cells.length;
   cell.append(row.querySelector("template").content.cloneNode(true));
-  unlinkFiles(opened);
+  disableFiles(opened);
   row.after(opened);
 }
 

@@ -10,13 +10,6 @@ const TimelineData = (() => {
     return low;
   }
 
-  async function inflate(text) {
-    const binary = atob(text), bytes = new Uint8Array(binary.length);
-    for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
-    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-    return new Uint8Array(await new Response(stream).arrayBuffer());
-  }
-
   function numberAt(bytes, [offset, count, width], index) {
     let folded = 0;
     for (let plane = width - 1; plane >= 0; plane--) {
@@ -107,7 +100,8 @@ const TimelineData = (() => {
       row.number = (name, i) => (row.columns[name] ? numberAt(bytes, row.columns[name], i) - 1 : -1);
       row.text = (name, i) => texts[row.number(name, i)];
       row.label = (i) => labels[row.number("name", i)] ?? row.text("name", i) ?? "";
-      const coloured = { work: "kind", idle: "name" }[row.type];
+      if (row.type === "step") row.label = (i) => `step ${row.number("step", i)}`;
+      const coloured = { work: "kind", step: "kind", idle: "name" }[row.type];
       row.kind = (i) => row.text(coloured, i) ?? row.type;
       const kinds = coloured ? numbers(bytes, row.columns[coloured]) : new Uint8Array(row.start.length);
       row.layers = layers(row, kinds, texts);

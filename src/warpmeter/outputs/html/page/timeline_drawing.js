@@ -1,7 +1,7 @@
 // Draws a timeline's rows on a canvas. The work depends on its width, and not on their length.
 const TimelineDrawing = (() => {
   const { above } = TimelineData;
-  const HEIGHTS = { heading: 24, counter: 40, work: 22, idle: 22, range: 18, call: 18 };
+  const HEIGHTS = { heading: 24, counter: 40, work: 22, idle: 22, step: 18, range: 18, call: 18 };
   const AXIS = 22, NARROW = 520, TICK_ROOM = 100, LABEL_FROM = 28, CHARACTER = 6.7;
   const UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "us"], [1, "ns"]];
 
@@ -16,7 +16,7 @@ const TimelineDrawing = (() => {
     return `${(ns / size).toFixed(Math.max(0, Math.ceil(Math.log10(size / step) - 1e-9)))} ${unit}`;
   }
 
-  const paint = (name) => `var(--${CSS.escape(name.replace(" ", "-"))}, var(--span-kernel))`;
+  const paint = (name) => `var(--${CSS.escape(name.replaceAll(" ", "-"))}, var(--span-kernel))`;
 
   function layOut(canvas, rows) {
     const width = canvas.clientWidth, left = width < NARROW ? 76 : 104;
@@ -25,7 +25,7 @@ const TimelineDrawing = (() => {
     return { left, width: width - left, height };
   }
 
-  function draw(canvas, rows, from, to) {
+  function draw(canvas, rows, from, to, chosen) {
     const { left, width, height } = layOut(canvas, rows), scale = devicePixelRatio;
     if (width <= 0) return;
     canvas.style.height = `${height}px`;
@@ -75,7 +75,7 @@ const TimelineDrawing = (() => {
       pen.fillStyle = colour(`span-${row.kind(i)}`);
       pen.fillRect(at, row.y, long > 3 ? long - 0.5 : Math.max(long, 0.5), row.room - 2);
       if (long < LABEL_FROM) return;
-      const ink = row.type === "range" || row.type === "call" ? "ink" : "span-ink";
+      const ink = onDevice(row) ? "span-ink" : "ink";
       write(row.label(i), at + 3, row.y + row.room / 2 - 1, long - 5, ink);
     }
 
@@ -98,6 +98,22 @@ const TimelineDrawing = (() => {
       write(`${Number(row.top.toPrecision(3))} ${row.unit}`, 0, row.y + 26, left - 2, "faint");
     }
 
+    // A line down the device's rows where each step starts, while the steps are far enough apart.
+    function stepEdges(row) {
+      const [first, last] = [above(row.start, from), above(row.start, to)];
+      const bottom = rows.find((each) => each.type === "heading" && each.y > row.y)?.y ?? height;
+      pen.fillStyle = colour("span-edge");
+      for (let i = first; i < last && (last - first) * LABEL_FROM < width; i++) {
+        pen.fillRect(Math.round(x(row.start[i])), row.y, 1, bottom - row.y);
+      }
+    }
+
+    function outline({ row, i }) {
+      const at = x(row.start[i]);
+      Object.assign(pen, { strokeStyle: colour("ink"), lineWidth: 2 });
+      pen.strokeRect(at, row.y, Math.max(x(row.end[i]) - at, 1), row.room - 2);
+    }
+
     // A device's rows are drawn alike, or a sparse one would look busier than a crowded one.
     const isCrowded = (row) => above(row.start, to) - above(row.end, from) > width;
     const onDevice = (row) => row.type === "work" || row.type === "idle";
@@ -115,6 +131,8 @@ const TimelineDrawing = (() => {
         longSpans(row);
       } else for (let i = above(row.end, from); row.start[i] <= to; i++) span(row, i);
     }
+    rows.filter((row) => row.type === "step").forEach(stepEdges);
+    if (chosen) outline(chosen);
   }
 
   return { draw, layOut, paint, duration, moment };

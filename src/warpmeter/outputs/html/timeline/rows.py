@@ -1,4 +1,4 @@
-"""The rows of one run's timeline: streams, idle time and counters, then the host's threads."""
+"""The rows of a run's timeline: steps, streams, idle time, counters and the host's threads."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -13,8 +13,8 @@ from warpmeter.outputs.html.timeline.spans import Spans, Texts, joined, read_spa
 from warpmeter.outputs.trace.lanes import groups, lanes
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import MISSING, Integers
-from warpmeter.support.cuda_calls import is_collective
 from warpmeter.support.kernel_names import short_name
+from warpmeter.support.library_kernels import of_kind
 
 # More would not fit on a screen. The trace has them all.
 MOST_DEVICES = 16
@@ -38,7 +38,7 @@ _WORK = {
     "memsets": ("memset", f"origin bytes {_WHERE}"),
     "whole_graphs": ("CUDA graph", f"origin {_WHERE}"),
 }
-VIEWS = (*_WORK, "gaps", "nvtx_ranges", "calls", "counter_samples")
+VIEWS = (*_WORK, "gaps", "steps", "nvtx_ranges", "calls", "counter_samples")
 _NOT_SHOWN = ("device", "process", "stream", "thread", "call_start_ns")
 
 
@@ -57,12 +57,14 @@ class RunRows:
         gaps = self._read("gaps", "cause call python_file python_line device")
         ranges = self._read("nvtx_ranges", "name nvtx process thread")
         calls = self._read("calls", "name python_file python_line process thread")
+        steps = self._read("steps", "step steady launches process")
         counters = list(read_series(self._run, self._window))
         processes: set[int] = set()
         for (device,), rows in self._first(groups(work["device"]), MOST_DEVICES, "GPUs"):
             own = work if len(rows) == len(work) else work.take(rows)
             processes |= set(np.unique(own["process"]).tolist())
             self._rows.append({"type": "heading", "title": f"GPU {max(device, 0)}"})
+            self._steps(steps.take(np.isin(steps["process"], np.unique(own["process"]))))
             levels = DEVICE_LEVELS if len(ranges) else MOST_LEVELS
             for depth, level in enumerate(islice(device_ranges(own, ranges, self._texts), levels)):
                 self._add("range", "" if depth else "ranges", level, np.arange(len(level)))
@@ -93,10 +95,20 @@ class RunRows:
             else np.where(spans["name"] < 0, kind, spans["name"])
         )
         if view == "launches":
-            collective = np.array(list(map(is_collective, texts)))[name]
+            collective = of_kind(list(texts), "communication")[name]
             kind = np.where(spans["phase"] == MISSING, kind, spans["phase"])
             kind = np.where(collective, texts["communication"], kind)
         return Spans(spans.start, spans.end, spans.columns | {"name": name, "kind": kind})
+
+    def _steps(self, steps: Spans) -> None:
+        """A row for each process. A step is drawn until the next one starts, if that is sooner."""
+        kinds = self._texts["step left out"], self._texts["step"]
+        for _, rows in self._first(groups(steps["process"]), MOST_THREADS, "processes' steps"):
+            own = steps.take(rows[np.argsort(steps.start[rows], kind="stable")])
+            end = np.minimum(own.end, np.append(own.start[1:], own.end[-1]))
+            columns = {"step": own["name"], "launches": own["launches"]}
+            columns |= {"kind": np.choose(own["steady"], kinds), "duration": own.end - own.start}
+            self._add("step", "steps", Spans(own.start, end, columns), np.arange(len(own)))
 
     def _streams(self, work: Spans) -> None:
         streams = list(groups(work["process"], work["stream"]))

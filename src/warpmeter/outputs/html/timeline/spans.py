@@ -71,6 +71,6 @@ def read_spans(
 
 
 def _numbers(column: Any, texts: Texts) -> Integers:
-    if pa.types.is_integer(column.type):
-        return np.asarray(column.fill_null(MISSING))
+    if pa.types.is_integer(column.type) or pa.types.is_boolean(column.type):
+        return np.asarray(column.cast(pa.int64()).fill_null(MISSING))
     return texts.numbers(column)
