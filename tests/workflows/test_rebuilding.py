@@ -86,7 +86,8 @@ def test_an_import_comes_back_without_its_file(tmp_path):
 def test_an_import_of_the_first_release_keeps_its_date_and_its_device(tmp_path, shared):
     file, source = shared / "ncu" / "cc75_details_rules.csv", "t4[sm_clock=585MHz]"
     before = warpmeter.import_files(file, source=source, results=tmp_path).table("runs")
-    for later in (*tmp_path.glob("imports/*/.import.json"), *tmp_path.glob("tables/*/*.receipt")):
+    shutil.copy(file, next(tmp_path.glob("imports/*")))
+    for later in (*tmp_path.glob("imports/*/profile.*"), *tmp_path.glob("tables/*/*.receipt")):
         later.unlink()
     done = command(tmp_path, "rebuild")
     assert (done.exit_code, "Read 1 of 1 run" in done.output) == (0, True)

@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 
 from warpmeter.analyses.views import Views
 from warpmeter.hardware.devices.source import lasting_name
-from warpmeter.sources.imports.kept import keep_copy, keep_facts, kept_facts
-from warpmeter.sources.imports.reading import TracedRun, read_files, stem
+from warpmeter.sources.imports.kept import keep_facts, keep_profile, kept_facts
+from warpmeter.sources.imports.reading import TracedRun, job_name, read_files
 from warpmeter.sources.ncu.numbers import DecimalMark
 from warpmeter.store.results import Experiment, Results
 from warpmeter.support.errors import InputError
-from warpmeter.support.redaction import as_text
+from warpmeter.support.redaction import as_text, redact
 
 # What `torch.profiler.tensorboard_trace_handler` and `nsys export` leave in a folder.
 _IN_FOLDERS = ("*.json", "*.json.gz", "*.sqlite")
@@ -40,10 +40,10 @@ def import_files(
                 keys.append(read.key)
                 continue
             for position, tables in enumerate(read.runs):
-                keys.append(keep_copy(results, read, position))
+                keys.append(keep_profile(results, read, position))
                 results.write_run(keys[-1], tables)
     first = "stdin" if str(paths[0]) == "-" else as_text(Path(paths[0]).absolute().name)
-    experiment = results.add_experiment(name or stem(first), keys, always_new=True)
+    experiment = results.add_experiment(redact(name or job_name(first)), keys, always_new=True)
     Views(results, experiment).refresh()
     return experiment
 

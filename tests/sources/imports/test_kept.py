@@ -1,13 +1,14 @@
-import zipfile
+import json
+import shutil
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from made_traces import SECRET, event, nsys_export, pytorch_trace, training_step
 from places import TESTS
+from planted_secrets import holders
 
 from warpmeter import WarpmeterError
 from warpmeter.sources.imports.kept import kept_facts, kept_keys
+from warpmeter.sources.ncu.run import run_id_of
 from warpmeter.store.results import Results
 from warpmeter.workflows.importing import import_files
 
@@ -25,27 +26,20 @@ def remade(results, view):
     return [row for name, table in pieces if name == view for row in table.to_pylist()]
 
 
-def everything_in(folder):
-    """Compression would hide a text from a search of the bytes."""
-    for path in filter(lambda path: path.is_file(), folder.rglob("*")):
-        members = [path.read_bytes()]
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                members = list(map(archive.read, archive.namelist()))
-        for content in members:
-            is_table = content.startswith(b"PAR1")
-            yield repr(content)
-            for column in pq.read_table(pa.BufferReader(content)).columns if is_table else ():
-                yield from (str(getattr(c, "dictionary", c).to_pylist()) for c in column.chunks)
-
-
 def test_no_file_of_the_results_holds_the_environment(results, tmp_path):
     events = [*training_step(), event("cpu_op", "aten::empty", 2, 1, env=SECRET)]
     trace = pytorch_trace(tmp_path / "t.json", events, environment={"TOKEN": SECRET})
     import_files([trace, nsys_export(tmp_path / "report.sqlite")], results)
-    stored = "".join(everything_in(results.root))
-    assert "scale<4>" in stored
-    assert SECRET not in stored
+    assert holders(results.root, "scale<4>")
+    assert not holders(results.root, SECRET)
+
+
+def test_only_the_profilers_part_of_a_log_is_kept(results, tmp_path):
+    printed = "loading Ann's diary\nHF_TOKEN=x7Kq2Lm8Zp41\n==ERROR== x7Kq2Lm8Zp41 was refused\n"
+    (tmp_path / "job.log").write_text(printed + DETAILS.read_text())
+    import_files([tmp_path / "job.log"], results)
+    assert not holders(results.root, "diary", "x7Kq2Lm8Zp41")
+    assert "==ERROR== *** was refused" in remade(results, "findings")[0]["evidence"]
 
 
 def test_a_trace_is_remade_without_its_file(results, tmp_path):
@@ -60,9 +54,14 @@ def test_a_profile_is_remade_with_its_options(results):
     assert remade(results, "runs") == results.read("runs").to_pylist()
 
 
-def test_the_options_of_the_first_release_are_found_from_the_id(results):
-    import_files([DETAILS], results, source="h200")
-    next(results.root.glob("imports/*/.import.json")).unlink()
+@pytest.mark.parametrize("release", [1, 2])
+def test_the_copy_that_an_earlier_release_kept_is_read_with_its_options(results, release):
+    key = run_id_of(DETAILS.read_bytes(), "0.1.0")("h200", None, 0)
+    (folder := results.root / "imports" / key).mkdir(parents=True)
+    shutil.copy(DETAILS, folder)
+    if release == 2:
+        options = {"name": DETAILS.name, "source": "h200", "decimal": None, "position": 0}
+        (folder / ".import.json").write_text(json.dumps(options))
     assert [(row["gpu_type"], row["launches"]) for row in remade(results, "runs")] == [("h200", 3)]
 
 

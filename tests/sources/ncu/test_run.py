@@ -32,14 +32,6 @@ def test_each_file_is_a_run_of_one_experiment(results, export):
     ]
 
 
-@pytest.mark.parametrize("name", ["it's $HOME {ü}.csv", "n" * 251 + ".csv"])
-def test_the_original_is_kept_in_the_results(results, export, name):
-    path = export(name, 900)
-    import_files([path], results)
-    (kept,) = results.root.glob("imports/*/*.csv")
-    assert kept.read_bytes() == path.read_bytes()
-
-
 def test_importing_again_makes_the_newest_experiment_without_a_second_run(results, export):
     first, other = export("a.csv", 900), export("b.csv", 700)
     numbered = [import_files([path], results) for path in (first, other, first)]

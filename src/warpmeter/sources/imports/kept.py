@@ -1,19 +1,21 @@
 """What a results folder keeps of an import, from which the run's facts can be made again.
 
-    imports/KEY/facts.zip      what was read from a trace, as Parquet files
-    imports/KEY/FILE           a copy of a file of Nsight Compute
-    imports/KEY/.import.json   the options with which that file was read
+    imports/KEY/facts.zip         what was read from a trace, as Parquet files
+    imports/KEY/profile.json.gz   the profiler's part of a file of Nsight Compute, and the options
 
-A trace itself is never copied, since it can hold the program's environment.
+The file itself can hold the program's output and environment, so it is never copied. Earlier
+releases did copy Nsight Compute's, and the second wrote the options to `.import.json`.
 """
 
+import gzip
 import os
 import shutil
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
-from itertools import product
+from itertools import product, tee
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +25,12 @@ import pyarrow.parquet as pq
 
 from warpmeter.hardware.devices.lookup import device_files
 from warpmeter.sources.ncu.export import ExportError
+from warpmeter.sources.ncu.files import Export, read_export
 from warpmeter.sources.ncu.numbers import DecimalMark
-from warpmeter.sources.ncu.run import ImportedFile, read_content, run_id_of
+from warpmeter.sources.ncu.report_file import COMPRESSED_MAGIC
+from warpmeter.sources.ncu.report_framing import REPORT_MAGIC
+from warpmeter.sources.ncu.run import ImportedFile, run_id_of
+from warpmeter.sources.ncu.tables import export_tables
 from warpmeter.store.folder import RUNS_FILE
 from warpmeter.store.parquet import DamagedFileError, read_table
 from warpmeter.store.results import Results
@@ -32,8 +38,12 @@ from warpmeter.store.schemas import Piece
 from warpmeter.store.staging import subfolders
 from warpmeter.support.atomic import atomic_file
 from warpmeter.support.columns import repeated_text
+from warpmeter.support.decoding import decode
+from warpmeter.support.redaction import redact
+from warpmeter.support.redaction.tables import redacted
 
 FACTS = "facts.zip"
+PROFILE = "profile.json.gz"
 OPTIONS = ".import.json"
 # This release wrote no options. They are part of the run's id, so trying them finds them.
 _FIRST_RELEASE = "0.1.0"
@@ -49,6 +59,11 @@ class _Options(msgspec.Struct, frozen=True):
     created: datetime | None = None
 
 
+class _Profile(msgspec.Struct, frozen=True):
+    options: _Options
+    export: Export
+
+
 def kept_keys(results: Results) -> list[str]:
     return subfolders(results.root / "imports")
 
@@ -56,10 +71,9 @@ def kept_keys(results: Results) -> list[str]:
 def kept_facts(results: Results, key: str) -> Iterator[Piece]:
     """The facts of an imported run, as they were when it was imported."""
     folder = results.root / "imports" / key
-    pieces = (
-        _read_facts(folder / FACTS) if (folder / FACTS).exists() else _read_copy(results, folder)
-    )
-    for view, table in pieces:
+    is_trace = (folder / FACTS).exists()
+    pieces = _read_facts(folder / FACTS) if is_trace else _tables(results, folder)
+    for view, table in redacted(pieces):
         for name, value in (("run_id", key), ("origin", "imported")):
             others = table.drop_columns([name] if name in table.column_names else [])
             table = others.append_column(name, repeated_text(value, len(table)))
@@ -79,22 +93,50 @@ def keep_facts(results: Results, key: str, archive: Path) -> None:
         shutil.copyfile(archive, scratch)
 
 
-def keep_copy(results: Results, file: ImportedFile, position: int) -> str:
+def keep_profile(results: Results, file: ImportedFile, position: int) -> str:
     """Returns the key of the file's run at that position."""
     (run,) = file.runs[position]["runs"].to_pylist()
-    folder = results.root / "imports" / run["run_id"]
     options = _Options(file.name, file.source, file.decimal, position, run["created"])
-    with atomic_file(folder / _stored_name(file.name)) as scratch:
-        scratch.write_bytes(file.content)
-    with atomic_file(folder / OPTIONS) as scratch:
-        scratch.write_bytes(msgspec.json.encode(options))
+    _write_profile(results.root / "imports" / run["run_id"], _Profile(options, file.export))
     return str(run["run_id"])
+
+
+def kept_secret(results: Results, key: str) -> Path | None:
+    """The file of an earlier release that holds one. A report has its program's environment."""
+    folder = results.root / "imports" / key
+    if (archive := folder / FACTS).exists():
+        stored, searched = tee(_read_facts(archive))
+        pairs = zip(stored, redacted(searched), strict=True)
+        return archive if any(one[1] is not other[1] for one, other in pairs) else None
+    for path in (path for path in folder.iterdir() if path.name != PROFILE and path.is_file()):
+        content = path.read_bytes()
+        is_report = content.startswith((REPORT_MAGIC, COMPRESSED_MAGIC))
+        if is_report or redact(text := decode(content)) != text:
+            return path
+    return None
+
+
+def remove_kept_secrets(results: Results, key: str) -> None:
+    folder = results.root / "imports" / key
+    if (folder / FACTS).exists():
+        with atomic_file(folder / FACTS) as scratch:
+            add_facts(scratch, redacted(_read_facts(folder / FACTS)))
+    else:
+        _write_profile(folder, _read_profile(results, folder))
+
+
+def _write_profile(folder: Path, profile: _Profile) -> None:
+    """In place of an earlier release's copy."""
+    with atomic_file(folder / PROFILE) as scratch:
+        scratch.write_bytes(gzip.compress(msgspec.json.encode(profile), compresslevel=1))
+    for name in (_stored_name(profile.options.name), OPTIONS):
+        (folder / name).unlink(missing_ok=True)
 
 
 def _stored_name(name: str) -> str:
     # The tail keeps the extension, and leaves room for a scratch name within 255 bytes.
     stored = name.encode()[-200:].decode(errors="ignore")
-    return os.fsdecode((f"_{stored}" if stored in (FACTS, OPTIONS) else stored).encode())
+    return os.fsdecode((f"_{stored}" if stored in (FACTS, PROFILE, OPTIONS) else stored).encode())
 
 
 def _read_facts(path: Path) -> Iterator[Piece]:
@@ -107,16 +149,28 @@ def _read_facts(path: Path) -> Iterator[Piece]:
         raise DamagedFileError(path, error) from error
 
 
-def _read_copy(results: Results, folder: Path) -> Iterator[Piece]:
+def _read_profile(results: Results, folder: Path) -> _Profile:
     try:
+        if (folder / PROFILE).exists():
+            text = gzip.decompress((folder / PROFILE).read_bytes())
+            return msgspec.json.decode(text, type=_Profile)
         if (folder / OPTIONS).exists():
             options = msgspec.json.decode((folder / OPTIONS).read_bytes(), type=_Options)
         else:
             options = _first_release_options(results, folder)
-        content = (folder / _stored_name(options.name)).read_bytes()
-        file = read_content(content, options.name, source=options.source, decimal=options.decimal)
-        tables = file.runs[options.position]
-    except (OSError, msgspec.DecodeError, ExportError, IndexError) as error:
+        return _Profile(options, read_export((folder / _stored_name(options.name)).read_bytes()))
+    except (OSError, EOFError, zlib.error, msgspec.DecodeError, ExportError) as error:
+        raise DamagedFileError(folder, error) from error
+
+
+def _tables(results: Results, folder: Path) -> Iterator[Piece]:
+    profile = _read_profile(results, folder)
+    options = profile.options
+    try:
+        tables = export_tables(
+            profile.export, options.name, str, source=options.source, decimal=options.decimal
+        )[options.position]
+    except (ExportError, IndexError) as error:
         raise DamagedFileError(folder, error) from error
     if options.created:
         runs, created = tables["runs"], pa.array([options.created], pa.timestamp("us"))

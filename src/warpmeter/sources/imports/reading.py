@@ -1,5 +1,6 @@
 """Reads the files of one import, each with its own reader, into runs that are ready to keep."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -18,8 +19,15 @@ from warpmeter.sources.traces.chrome import ChromeFile
 from warpmeter.sources.traces.run import jobs, run_pieces
 from warpmeter.sources.traces.trace import Trace
 from warpmeter.support.model import digest
+from warpmeter.support.redaction import Secrets
+from warpmeter.support.redaction.tables import redacted
 
 _ENDINGS = (".gz", ".json", ".sqlite", ".trace", ".pt")
+# `tensorboard_trace_handler` writes WORKER.TIME.pt.trace.json. Its worker is HOST_PID by default.
+_HOST = re.compile(r".+_(?=\d+\.\d{10,19}\.pt\.trace\.json)")
+# What differs between the traces of one job: a time, or the count in `report2`.
+_TIME = re.compile(r"[-_.]?(?<!\d)\d{10,19}(?:\.\d+)?(?!\d)")
+_COUNTED = re.compile(r"(report|trace|profile|run|repeat|worker|libkineto_activities)[-_.]?\d+")
 
 
 @dataclass(frozen=True)
@@ -63,12 +71,20 @@ def read_files(
     return [run for _, run in sorted(runs, key=lambda pair: pair[0])]
 
 
-def stem(name: str) -> str:
+def _stem(name: str) -> str:
     """`step.pt.trace.json.gz` is `step`."""
     bare = name
     for ending in _ENDINGS:
         bare = bare.removesuffix(ending)
     return bare if bare not in ("", name) else Path(name).stem
+
+
+def job_name(name: str) -> str:
+    """The traces of one job get one name, which makes them repeats if they did the same work."""
+    if _HOST.match(name):
+        return "pytorch"
+    bare = _TIME.sub("", _stem(name)).strip("-_.") or "trace"
+    return counted[1] if (counted := _COUNTED.fullmatch(bare)) else bare
 
 
 def _read_chrome(file: Opened) -> Trace | list[dict[str, object]]:
@@ -87,14 +103,18 @@ def _exported_runs(
     file: Opened, rows: list[dict[str, object]], content: str, scratch: Path, source: str | None
 ) -> Iterator[TracedRun]:
     keys = [digest(content, source, __version__, position) for position in range(len(rows))]
+    secrets = Secrets()
     with file.text() as text:
         for position, piece in read_exported(ChromeFile(text), rows, file.name, source):
-            add_facts(scratch / keys[position], [piece])
+            add_facts(scratch / keys[position], redacted([piece], secrets))
     return (TracedRun(key, scratch / key) for key in keys)
 
 
 def _traced_run(ranks: Sequence[_Rank], scratch: Path, source: str | None) -> TracedRun:
-    key = digest([rank.content_hash for rank in ranks], source, __version__)
-    name = ranks[0].name
-    add_facts(scratch / key, run_pieces([rank.trace for rank in ranks], stem(name), name, source))
+    file, program = _HOST.sub("", ranks[0].name), job_name(ranks[0].name)
+    # Earlier releases took the file's name as it was, and their runs are not to stand for this one.
+    renamed = [program] * (program != _stem(ranks[0].name))
+    key = digest([rank.content_hash for rank in ranks], source, __version__, *renamed)
+    pieces = run_pieces([rank.trace for rank in ranks], program, file, source)
+    add_facts(scratch / key, redacted(pieces))
     return TracedRun(key, scratch / key)

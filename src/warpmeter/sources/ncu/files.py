@@ -2,18 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from warpmeter.sources.ncu.csv_layouts import read_csv
 from warpmeter.sources.ncu.csv_records import find_headers
 from warpmeter.sources.ncu.export import Entry, ExportError, check_size, quoted
-from warpmeter.sources.ncu.numbers import DecimalMark
 from warpmeter.sources.ncu.report_file import COMPRESSED_MAGIC, read_report
 from warpmeter.sources.ncu.report_framing import REPORT_MAGIC
 from warpmeter.sources.ncu.text_layout import read_text
 from warpmeter.support.decoding import decode
+from warpmeter.support.redaction import Secrets
 
 # Twice what the details layout takes for a million values.
 MAX_FILE_BYTES = 512 * 2**20
@@ -26,17 +27,22 @@ _OTHER_FORMATS = {
     b"PK\x03\x04": ("a workbook or a zip archive", "Save the sheet as CSV, or unpack it."),
     b"\x1f\x8b": ("compressed with gzip", "Unpack it: zcat FILE | warpmeter import -"),
 }
+_FREE_FACTS = ("program", "process", "nvtx_path")
+# `<domain>:name:payload type:payload:colour type:colour:message type:message`, in quotes.
+_NVTX_RANGE = re.compile(r'"[^":]*:([^"]*?)(?::[^":]*){6}"')
 _WHAT_IS_READ = "Give an .ncu-rep file, or what ncu prints on its details or raw page."
 _TRACES = "Or give a trace: PyTorch's .json or .json.gz, or Nsight Systems' .sqlite."
 
 
 @dataclass(frozen=True)
 class Export:
+    """The profiler's part of a file: none of the program's output or environment."""
+
     entries: list[Entry]
     errors: tuple[str, ...] = ()
     """The `==ERROR==` lines."""
-    mark: DecimalMark | None = None
-    """Set where the format decides it."""
+    exact: bool = False
+    """The values are a report's own numbers, which nobody printed."""
 
 
 def load(path: Path) -> bytes:
@@ -63,10 +69,10 @@ def _too_large() -> ExportError:
 
 def read_export(content: bytes) -> Export:
     if content.startswith((REPORT_MAGIC, COMPRESSED_MAGIC)):
-        export = Export(_gather(read_report(content)), mark=DecimalMark.point)
+        export = Export(_gather(read_report(content)), exact=True)
         if not export.entries:
             raise ExportError(None, "the report holds no launch, or is damaged", _WHAT_IS_READ)
-        return export
+        return _without_secrets(export, ())
     for magic, (kind, fix) in _OTHER_FORMATS.items():
         if content.startswith(magic):
             raise ExportError(None, f"the file is {kind}", fix)
@@ -78,7 +84,7 @@ def read_export(content: bytes) -> Export:
         entries = _gather(read_text(lines))
     errors = _messages(lines, "==ERROR==")
     if any(entry.readings for entry in entries):
-        return Export(entries, errors)
+        return _without_secrets(Export(entries, errors), lines)
 
     if said := errors or _messages(lines, "==WARNING== No kernels"):
         raise ExportError(
@@ -98,11 +104,23 @@ def read_export(content: bytes) -> Export:
     raise ExportError(None, cause, f"{_WHAT_IS_READ} {_TRACES}")
 
 
+def _without_secrets(export: Export, lines: Sequence[str]) -> Export:
+    """The program's output can name a secret that an error or a range repeats."""
+    secrets = Secrets()
+    secrets.learn("\n".join(line for line in lines if not line.startswith(('"', "    "))))
+    hide = cache(secrets.hide)
+    for entry in export.entries:
+        entry.facts |= {name: hide(entry.facts[name]) for name in entry.facts.keys() & _FREE_FACTS}
+    return replace(export, errors=tuple(map(hide, export.errors)))
+
+
 def _gather(entries: Iterable[Entry]) -> list[Entry]:
     gathered, values = [], 0
     for entry in entries:
         values += len(entry.readings) or 1
         check_size(values)
+        if ranges := entry.facts.pop("nvtx", None):
+            entry.facts["nvtx_path"] = "/".join(_NVTX_RANGE.findall(ranges))
         gathered.append(entry)
     return gathered
 

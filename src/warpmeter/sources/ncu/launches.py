@@ -1,6 +1,8 @@
 """A row of the `launches` view from what the file says about one launch."""
 
 import re
+from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from warpmeter.sources.ncu.numbers import parse_whole
@@ -22,9 +24,11 @@ _FAILED = "the launch failed"
 _IDS = ("device", "stream", "context")
 # The window names the process as `[4100] demo`.
 _PROCESS = re.compile(r"\[(?P<pid>\d+)\] *(?P<program>.*)", re.DOTALL)
-# `<domain>:name:payload type:payload:colour type:colour:message type:message`, in quotes.
-_NVTX_RANGE = re.compile(r'"[^":]*:([^"]*?)(?::[^":]*){6}"')
-_COUNT = re.compile(r"\w+\.(?:sum|avg|min|max)")
+# What a launch that ran always has a number for. A ratio is nan for 0/0, and the profiler's own
+# figures, such as the bytes that it saved for a replay, are numbers whatever became of the launch.
+_COUNT = re.compile(
+    r"(?!profiler__|derived__)\w+\.(?:sum|avg|min|max)(?:\.per_second|\.\w+_elapsed)?"
+)
 
 
 def launch_row(launch: Measured) -> dict[str, Any]:
@@ -40,9 +44,7 @@ def launch_row(launch: Measured) -> dict[str, Any]:
         **{name: _shape(launch, name) for name in ("grid", "block", "cluster")},
         **{name: _id(launch, name) for name in _IDS},
         **{column: whole(launch.number(metric)) for column, metric in _COLUMNS.items()},
-        "nvtx": facts.get("nvtx_path")
-        or "/".join(_NVTX_RANGE.findall(facts.get("nvtx", "")))
-        or None,
+        "nvtx": facts.get("nvtx_path") or None,
         "duration_ns": whole(duration),
         "reason": no_duration if whole(duration) is None else None,
         "invocations": parse_whole(facts.get("invocations")),
@@ -72,15 +74,30 @@ def derived_duration(launch: Measured) -> float | None:
 
 
 def has_failed(launch: Measured) -> bool:
-    """A failed launch has nan for its counts, and a grid of no blocks.
+    """A failed launch has nan for its counts, and may have a grid of no blocks.
 
-    Neither is enough alone: a ratio is nan for 0/0, and a range or a graph has no grid.
+    Such a grid is not enough, since a range or a graph has none.
     """
-    counts = [value for name, value in launch.metrics.items() if _COUNT.fullmatch(name)]
-    has_nan = any(count.reason == NOT_A_NUMBER for count in counts)
+    has_nan = any(count.reason == NOT_A_NUMBER for count in _counts(launch))
     if _dimensions(launch.facts.get("grid", "")) == [0, 0, 0]:
         return has_nan or not any(value.value for value in launch.metrics.values())
-    return has_nan and not any(count.value for count in counts)
+    return has_nan and not any(count.value for count in _counts(launch))
+
+
+def lacks_counts(launch: Measured) -> bool:
+    """Its duration, or most of its counts. A lone nan is one counter that the card withheld."""
+    lost = [count.reason == NOT_A_NUMBER for count in _counts(launch)]
+    duration = launch.metrics.get(DURATION)
+    return 2 * sum(lost) > len(lost) or bool(duration and duration.reason == NOT_A_NUMBER)
+
+
+def _counts(launch: Measured) -> Iterator[Value]:
+    return (value for name, value in launch.metrics.items() if _is_count(name))
+
+
+@cache
+def _is_count(metric: str) -> bool:
+    return _COUNT.fullmatch(metric) is not None
 
 
 def drop_placeholders(launch: Measured) -> None:

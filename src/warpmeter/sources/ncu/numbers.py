@@ -1,6 +1,7 @@
 """Numbers as any locale writes them. A file has one decimal mark, which its values reveal."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
@@ -62,7 +63,8 @@ def parse_whole(text: str | None) -> int | None:
 
 def lost_digits(text: str, number: Decimal) -> bool:
     """Whether an exponent stands in for digits, as in a spreadsheet's 5.06665E+11."""
-    return "e" in text.lower() and int(number.as_tuple().exponent) > 0
+    _, digits, exponent = number.as_tuple()
+    return "e" in text.lower() and int(exponent) > 0 and len(digits) < sys.float_info.dig
 
 
 def find_decimal_mark(

@@ -9,7 +9,7 @@ from pathlib import Path
 from warpmeter import __version__
 from warpmeter.hardware.devices.source import lasting_name
 from warpmeter.sources.ncu.export import ExportError
-from warpmeter.sources.ncu.files import load, read_export
+from warpmeter.sources.ncu.files import Export, load, read_export
 from warpmeter.sources.ncu.numbers import DecimalMark
 from warpmeter.sources.ncu.tables import Tables, export_tables
 from warpmeter.support.model import digest
@@ -19,7 +19,7 @@ from warpmeter.support.redaction import as_text
 @dataclass(frozen=True)
 class ImportedFile:
     name: str
-    content: bytes
+    export: Export
     source: str | None
     decimal: DecimalMark | None
     runs: list[Tables]
@@ -40,8 +40,9 @@ def read_content(
     content: bytes, name: str, *, source: str | None, decimal: DecimalMark | None
 ) -> ImportedFile:
     run_id = partial(run_id_of(content, __version__), source, decimal)
-    runs = export_tables(read_export(content), name, run_id, source=source, decimal=decimal)
-    return ImportedFile(name, content, source, decimal, runs)
+    export = read_export(content)
+    runs = export_tables(export, name, run_id, source=source, decimal=decimal)
+    return ImportedFile(name, export, source, decimal, runs)
 
 
 def run_id_of(content: bytes, version: str) -> Callable[[str | None, DecimalMark | None, int], str]:

@@ -10,7 +10,6 @@ from typing import Any
 import pyarrow as pa
 
 from warpmeter import __version__
-from warpmeter.sources.ncu.export import Entry
 from warpmeter.sources.ncu.files import Export
 from warpmeter.sources.ncu.hardware import card_of, device_columns
 from warpmeter.sources.ncu.launches import drop_placeholders, launch_row, process_of, program_of
@@ -32,14 +31,15 @@ def export_tables(
     decimal: DecimalMark | None = None,
 ) -> list[Tables]:
     """`run_id` names each run by its position."""
-    mark = export.mark or decimal_mark(export.entries, decimal)
+    mark = DecimalMark.point if export.exact else decimal_mark(export.entries, decimal)
     return [
         _run_tables(launches, remarks, export.errors, file, run_id(index), source)
-        for index, (launches, remarks) in enumerate(_by_card(export.entries, mark))
+        for index, (launches, remarks) in enumerate(_by_card(export, mark))
     ]
 
 
-def _by_card(entries: Sequence[Entry], mark: DecimalMark) -> list[tuple[list[Measured], Remarks]]:
+def _by_card(export: Export, mark: DecimalMark) -> list[tuple[list[Measured], Remarks]]:
+    entries = export.entries
     remarks = [Remarks() for _ in entries]
     launches = [interpret(entry, mark, own) for entry, own in zip(entries, remarks, strict=True)]
     cards = [card_of(launch) for launch in launches]
@@ -54,7 +54,7 @@ def _by_card(entries: Sequence[Entry], mark: DecimalMark) -> list[tuple[list[Mea
             current = card
         drop_placeholders(launch)
         runs[current][0].append(launch)
-        runs[current][1].add(own)
+        runs[current][1].add(Remarks(own.unreadable) if export.exact else own)
     return list(runs.values())
 
 

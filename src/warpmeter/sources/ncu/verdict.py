@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from warpmeter.sources.ncu.export import Reading, quoted
-from warpmeter.sources.ncu.launches import derived_duration, has_failed
+from warpmeter.sources.ncu.launches import derived_duration, has_failed, lacks_counts
 from warpmeter.sources.ncu.numbers import parse_whole
 from warpmeter.sources.ncu.values import DURATION, Measured, Remarks
 from warpmeter.support.findings import Finding, finding
@@ -30,6 +30,10 @@ def judge(
         findings.append(finding("import-no-values", f"{file}: {said or 'no metric has a value'}"))
     elif errors:
         findings.append(finding("import-errors", f"{file}: {said}"))
+    if status in ("ok", "partial") and (lacking := sum(map(lacks_counts, launches))):
+        status = "partial"
+        seen = f"{file}: nan for counts of {lacking:,} of {count_text(len(launches), 'launch')}"
+        findings.append(finding("import-counts-missing", seen))
     return status, [*findings, *_notes(file, launches, remarks)]
 
 

@@ -32,7 +32,7 @@ _NO_VALUE = re.compile(
     r"|\$[A-Z_][A-Z_\d]*|\$?\{+ ?[\w.:-]+ ?\}*|%s|\.\.\."
 )
 # A model's token as a program prints it: `12`, `3.5ms`, `7/attention` or `tensor([7])`.
-_COUNTED = re.compile(r"[-+]?\d{1,7}(?:\.\d+)?(?:e[-+]?\d+)?[a-z%]{0,3}(?:/.*)?|[\w.]*[(\[].*")
+_COUNTED = re.compile(r"-?\d{1,7}(?:\.\d+)?(?:e[-+]?\d+)?[a-z%]{0,3}(?:/.*)?|[\w.]*[(\[].*")
 _PATH = re.compile(r"(?:~|\.{0,2})/[\w./@-]*")
 _PIECE = re.compile(r"(?:[A-Z]{1,12}|[a-z]{0,20}(?:[A-Z][a-z]{2,14}){0,4})\d{0,4}[a-zA-Z]{0,2}")
 _SHORTEST_RANDOM = 8
@@ -56,7 +56,7 @@ def is_secret_variable(name: str, value: str) -> bool:
 
 
 def looks_random(value: str) -> bool:
-    """No path or address, and not words and small numbers such as `resnet50` or `layers.3.q_proj`."""
+    """No path, no address, and no words and numbers such as `resnet50` or `layers.3.q_proj`."""
     if len(value) < _SHORTEST_RANDOM or _PATH.fullmatch(value) or "://" in value:
         return False
     return not all(map(_PIECE.fullmatch, re.split(r"[-_./,:()\[\]<> ]", value)))
