@@ -1,10 +1,10 @@
 """Readies the taggers' files for the capture, and says where a tagger could not do its work."""
 
 import json
-import re
 from pathlib import Path
 
 from warpmeter.collect.logs import LOG_SUFFIX
+from warpmeter.collect.python.startup._warpmeter.owners import short_file
 from warpmeter.collect.python.tags import TAGS_SUFFIX, Record, records
 from warpmeter.support.findings import Finding, finding
 
@@ -13,7 +13,6 @@ CODES = {
     "operators": "python-no-operators",
     "compiled": "python-compiled-unnamed",
 }
-INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
 
 
 def finish_tag_files(folder: Path, cwd: Path) -> list[Finding]:
@@ -50,8 +49,7 @@ def finish_tag_files(folder: Path, cwd: Path) -> list[Finding]:
 
 
 def _shortened(record: Record, cwd: Path) -> Record:
-    """A file's name is then the same in every checkout and environment, and names no home."""
     for place in (record, *record.get("nodes", {}).values()):
         if "file" in place:
-            place["file"] = INSTALLED.sub("", place["file"]).removeprefix(f"{cwd.resolve()}/")
+            place["file"] = short_file(place["file"], str(cwd.resolve()))
     return record

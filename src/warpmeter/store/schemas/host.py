@@ -29,6 +29,29 @@ VIEWS: Views = {
         "in_scope": FLAG,
         **QUEUED_BY,
     },
+    # Where each thread was at a moment. The threads of a process share their moments.
+    "host_samples": {
+        "run_id": TEXT,
+        # For a helper, which launches nothing, the process that started it, if one did.
+        "process": INTEGER,
+        "helper": FLAG,
+        "thread": INTEGER,
+        "time_ns": INTEGER,
+        "stands_for_ns": INTEGER,
+        "stack": INTEGER,
+        "state": TEXT,
+    },
+    # A stack is its innermost frame, and the stack that called it.
+    "host_stacks": {
+        "run_id": TEXT,
+        "stack": INTEGER,
+        "caller": INTEGER,
+        "function": TEXT,
+        "file": TEXT,
+        "line": INTEGER,
+        # user, library or python
+        "owner": TEXT,
+    },
     "nvtx_ranges": {
         "run_id": TEXT,
         "process": INTEGER,

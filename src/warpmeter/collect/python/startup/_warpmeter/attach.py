@@ -10,7 +10,7 @@ from types import ModuleType
 from .compiled import note_graphs
 from .imports import after_import
 from .libraries import operators_library, tagger_library
-from .owners import owners
+from .owners import own_owners
 from .settings import Settings
 
 
@@ -31,7 +31,7 @@ def _start_tagger(settings: Settings) -> Path:
     tagger = ctypes.PyDLL(str(library))
     tagger.warpmeter_start(os.fsencode(settings.output))
     atexit.register(tagger.warpmeter_stop)
-    for part, owner in owners():
+    for part, owner in own_owners():
         tagger.warpmeter_add_owner(ctypes.py_object(part), owner)
     ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).warpmeter_set_tagger(tagger.warpmeter_tag)
     settings.log(type="attached")

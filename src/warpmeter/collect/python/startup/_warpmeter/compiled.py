@@ -10,7 +10,7 @@ import re
 from types import ModuleType
 from typing import Any
 
-from .owners import NOBODY, owner_of, owners
+from .owners import NOBODY, own_owners, owner_of
 from .settings import Settings
 from .traced_modules import TracedModules
 
@@ -23,7 +23,7 @@ def note_graphs(settings: Settings, output_graph: ModuleType) -> None:
     @functools.wraps(compile_graph)
     def note_and_compile(self: Any, graph: Any, *arguments: object, **options: object) -> object:
         with settings.attempt("compiled"):
-            modules, known = TracedModules(self.local_scope.get("self")), owners()
+            modules, known = TracedModules(self.local_scope.get("self")), own_owners()
             nodes = {
                 node.name: {
                     "module": modules.name(node.meta.get("nn_module_stack") or ()),

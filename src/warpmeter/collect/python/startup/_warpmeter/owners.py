@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import sysconfig
 
@@ -9,24 +10,36 @@ import sysconfig
 NOBODY, FRAMEWORK, LIBRARY, USER = range(4)
 
 FRAMEWORKS = ("torch", "triton", "cupy", "cupyx", "numba", "jax")
+_INSTALLED = re.compile(
+    r".*/(?:(?:site|dist)-packages|lib(?:64)?/python3\.\d+|torchinductor_[^/]*)/"
+)
 
 
-def owners() -> list[tuple[str, int]]:
+def owners(scripts: str | None, is_command: bool) -> list[tuple[str, int]]:
     """Parts of a path, and their owners. The first that matches counts, and none is the user."""
     installed = ("/site-packages/", "/dist-packages/")
     return [
         *((f"{folder}{name}/", FRAMEWORK) for folder in installed for name in FRAMEWORKS),
         *((folder, LIBRARY) for folder in installed),
-        (sysconfig.get_path("stdlib") + "/", NOBODY),
+        *((part, NOBODY) for part in ("/lib/python3.", "/lib64/python3.", "/torchinductor_")),
         # A command such as `vllm` is a script of five lines.
-        (sysconfig.get_path("scripts") + "/", NOBODY),
+        *([(scripts + "/", NOBODY)] if scripts else []),
         # PyTorch, where it is installed from its sources.
         *((f"/torch/{part}", FRAMEWORK) for part in ("nn/", "optim/", "autograd/", "cuda/", "_")),
-        ("<stdin>", USER),
-        ("<string>", USER if sys.argv[:1] == ["-c"] else NOBODY),
+        *((part, USER) for part in ("<stdin>", "<ipython-input")),
+        ("<string>", USER if is_command else NOBODY),
         ("<", NOBODY),
     ]
 
 
+def own_owners() -> list[tuple[str, int]]:
+    return owners(sysconfig.get_path("scripts"), sys.argv[:1] == ["-c"])
+
+
 def owner_of(file: str, known: list[tuple[str, int]]) -> int:
     return next((owner for part, owner in known if part in file), USER)
+
+
+def short_file(file: str, cwd: str) -> str:
+    """The name is then the same in every checkout and environment, and names no home."""
+    return _INSTALLED.sub("", file).removeprefix(f"{cwd}/")
