@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from warpmeter.analyses.projection.assumptions import CENTRAL, Assumptions
-from warpmeter.analyses.projection.counters import Counters
 from warpmeter.analyses.projection.launches import Launches
 from warpmeter.analyses.projection.pairing import partners, renumbered
 from warpmeter.analyses.projection.run import project_run
-from warpmeter.analyses.projection.work import read_work
+from warpmeter.analyses.resources.counters import Counters
+from warpmeter.analyses.resources.work import read_work
 from warpmeter.collect.capture import read_capture
 from warpmeter.hardware.catalog.metric_sets import metric_set
 from warpmeter.hardware.devices.cards import device_named, device_of_run

@@ -20,6 +20,11 @@ IDLE = {
     "smsp__inst_executed.sum": 0,
     "lts__t_tag_requests.sum": 0,
 }
+# With these too, no unit is left that could be busy.
+WATCHED = IDLE | {
+    "l1tex__data_pipe_lsu_wavefronts.sum": 0,
+    "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed": 0,
+}
 
 
 def changed(*settings):

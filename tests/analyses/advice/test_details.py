@@ -31,16 +31,17 @@ def test_occupancy_names_its_limiter(faulty, kernel, warps, limiter):
     assert (row["possible_warps"], row["limiter"]) == (warps, limiter)
 
 
-def test_a_kernel_at_its_roof_is_told_so_with_the_resource(faulty):
+def test_a_busy_unit_is_named_and_not_taken_for_the_least_work(faulty):
     row = details(faulty, "double_scale")
     assert row["verdict"] == "near-roof"
-    assert "of the peak of DRAM" in row["summary"]
+    assert "of the peak of DRAM. That shows what is busy, not that" in row["summary"]
 
 
 def test_a_busy_unit_is_no_praise_where_its_work_is_waste(faulty):
     row = details(faulty, "table_walk<16>")
     assert row["verdict"] == "advised"
-    assert "L1 and shared memory, and bank-conflicts" in row["summary"]
+    assert "L1 and shared memory" in row["summary"]
+    assert "bank-conflicts costs it most" in row["summary"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from made_kernels import BODY_NS, CARD, FLOOR_NS, IDLE, changed, kernel, projected
+from made_kernels import BODY_NS, CARD, FLOOR_NS, IDLE, WATCHED, changed, kernel, projected
 
 STREAM = IDLE | {"dram__bytes_read.sum": 1e9}
 # 100 SMs x 4 warps a clock x 1e6 clocks.
@@ -59,7 +59,7 @@ def test_the_bound_moves_when_another_resource_takes_over():
 
 
 def test_a_pointer_chase_follows_latency_and_not_bandwidth():
-    launch = kernel(CHASE, grid=[50, 1, 1], block=[32, 1, 1])
+    launch = kernel(WATCHED | CHASE, grid=[50, 1, 1], block=[32, 1, 1])
     assert body(launch, "dram_bandwidth=0.1x") == 1
     assert body(launch, "dram_latency=2x", floor=3_000) == 2
     assert projected(launch, CARD)["bound"] == "latency"

@@ -1,5 +1,16 @@
 import pytest
-from made_kernels import BODY_NS, CARD, FLOOR_NS, IDLE, changed, kernel, projected, run_of, sampled
+from made_kernels import (
+    BODY_NS,
+    CARD,
+    FLOOR_NS,
+    IDLE,
+    WATCHED,
+    changed,
+    kernel,
+    projected,
+    run_of,
+    sampled,
+)
 
 from warpmeter.analyses.projection import subject
 from warpmeter.analyses.projection.run import project_run
@@ -33,8 +44,8 @@ def test_time_alone_has_no_bound_and_says_so():
 
 
 def test_an_idle_memory_alone_does_not_prove_a_latency_bound():
-    assert projected(kernel({"dram__bytes.sum": 1e6}), FASTER)["bound"] is None
-    assert projected(kernel(IDLE), FASTER)["bound"] == "latency"
+    assert projected(kernel({"dram__bytes.sum": 1e6}), FASTER)["bound"] == "unwatched"
+    assert projected(kernel(WATCHED), FASTER)["bound"] == "latency"
 
 
 def test_a_launch_without_a_time_has_no_projection():

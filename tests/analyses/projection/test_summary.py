@@ -67,12 +67,11 @@ def test_a_launch_without_a_time_is_counted_and_adds_nothing(views):
 
 
 def test_the_bound_is_that_of_the_kernels_view_until_the_target_changes_it(views):
-    """DRAM is busy 65% of the time, which the roofline calls bound and the model calls waiting."""
     mixed = kernel(IDLE | {"dram__bytes_read.sum": 0.65e9}, kernel="mixed")
     both = kernel(STREAM | {"smsp__inst_executed.sum": 0.6 * 4e8}, kernel="both")
     made = views(run_of(mixed, both))
     assert {row["bound"] for row in made.rows("kernels")} == {"dram"}
-    assert made.rows("projections")[0]["source_bound"] == "latency"
+    assert {row["source_bound"] for row in made.rows("projections")} == {"dram"}
     assert {
         r["kernel"]: (r["source_bound"], r["bound"]) for r in made.rows("kernel_projections")
     } == {

@@ -6,13 +6,18 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from warpmeter.analyses.advice.diagnosis import NEAR_ROOF, busiest_share
+from warpmeter.analyses.advice.diagnosis import NEAR_ROOF, unchecked
 from warpmeter.analyses.advice.readings import Readings
-from warpmeter.analyses.advice.units import STALLS, UNITS
-from warpmeter.analyses.projection.operations import counted_flops
-from warpmeter.analyses.projection.resources import SECTOR_BYTES, TENSOR_NOISE
-from warpmeter.analyses.projection.work import l2_bytes
+from warpmeter.analyses.resources import verdict_text
+from warpmeter.analyses.resources.groups import judge_groups
+from warpmeter.analyses.resources.operations import counted_flops
+from warpmeter.analyses.resources.peaks import SECTOR_BYTES
+from warpmeter.analyses.resources.units import UNITS
+from warpmeter.analyses.resources.warps import STALLS, stalled
+from warpmeter.analyses.resources.work import l2_bytes
 from warpmeter.support.columns import Reals
 from warpmeter.support.unknowns import first_known
 
@@ -27,8 +32,6 @@ _LIMITERS = {
 }
 # A smaller share is left off the page.
 _VISIBLE = 0.02
-# A launch of under this many times the card's shortest is mostly starting and ending.
-_BRIEF = 4
 
 
 class Details:
@@ -38,7 +41,9 @@ class Details:
         counted = np.where(seen.complete, 1, np.nan)
         accesses = (seen.loads, seen.stores)
         self._columns: dict[str, Reals] = {
-            "useful_bytes": counted * sum(access.bytes for access in accesses),
+            "useful_bytes": sum(
+                np.where(one.exact, counted * one.bytes, np.nan) for one in accesses
+            ),
             "l1_bytes": counted
             * SECTOR_BYTES
             * sum(one.sectors for one in (*accesses, seen.local)),
@@ -47,8 +52,16 @@ class Details:
             "resident_warps": seen.resident_warps,
             "possible_warps": np.where(seen.threads > 0, seen.possible_warps, np.nan),
         }
-        self._busiest = busiest_share(seen)
-        self._stalls = {reason: seen.stalled(reason) for reason in STALLS}
+        kernels = seen.shapes["kernel"].cast(pa.string())
+        verdicts, shares = judge_groups(
+            seen.work, seen.shapes.append_column("owner", kernels), seen.device
+        )
+        place = pc.index_in(kernels, verdicts["owner"]).to_numpy()
+        self._verdicts = verdicts.take(place).to_pylist()
+        self._units = {unit: share[place] for unit, share in shares.items()}
+        """Both are those of the shape's whole kernel."""
+        self._unchecked = unchecked(seen)
+        self._stalls = {reason: stalled(seen.counters, reason) for reason in STALLS}
         self._waves = seen.waves
         self._roof_names = _roof_names(seen)
 
@@ -68,29 +81,26 @@ class Details:
     def shares(self, row: int) -> Iterator[Row]:
         units = {name: unit.words for name, unit in UNITS.items()}
         for kind, values, words in (
-            ("unit", self._seen.shares, units),
+            ("unit", self._units, units),
             ("stall", self._stalls, STALLS),
         ):
             shown = {name: float(one[row]) for name, one in values.items() if one[row] >= _VISIBLE}
             for name in sorted(shown, key=lambda name: -shown[name]):
-                share = min(shown[name], 1)
-                yield {"kind": kind, "name": name, "meaning": words[name], "share": share}
+                yield {"kind": kind, "name": name, "meaning": words[name], "share": shown[name]}
 
     def verdict(self, row: int, codes: Collection[str]) -> Row:
         """`codes` are those of the kernel's advice, the first one first."""
-        seen, share = self._seen, self._busiest[row]
-        unit = next((name for name in UNITS if seen.shares[name][row] == share), "dram")
-        busy = f"{min(share, 1):.0%} of the peak of {UNITS[unit].words}"
+        judged = self._verdicts[row]
+        gaps = [code for code, lack in self._unchecked.items() if lack[row] and code not in codes]
         if codes:
-            summary = f"It runs at {busy}, and {next(iter(codes))} costs it most."
-            return {"verdict": ADVISED, "summary": summary}
-        if share >= NEAR_ROOF:
-            summary = f"Near its roof, at {busy}. Only less work would make it faster."
-            return {"verdict": AT_ROOF, "summary": summary}
-        summary = f"No known fault costs it much. It runs at {busy}"
-        if seen.work.duration_ns[row] < _BRIEF * seen.device.launch_floor:
-            summary += ", and is so short that starting it takes much of its time"
-        return {"verdict": NO_FAULT, "summary": summary + "."}
+            verdict, found = ADVISED, f"Of the faults found, {next(iter(codes))} costs it most."
+        elif gaps:
+            verdict, found = UNCOUNTED, "Its counters show no fault that costs it much."
+        else:
+            verdict = AT_ROOF if judged["share_of_peak"] >= NEAR_ROOF else NO_FAULT
+            found = "No fault that warpmeter knows costs it much."
+        lacking = f" Not checked, for lack of counters: {', '.join(gaps)}." * bool(gaps)
+        return {"verdict": verdict, "summary": f"{verdict_text(judged)} {found}{lacking}"}
 
 
 def uncounted(run: Mapping[str, Any], *, has_figures: bool, has_counters: bool) -> Row:
@@ -115,8 +125,9 @@ def _roof_names(seen: Readings) -> list[str]:
     def largest(amounts: Mapping[str, Reals]) -> np.ndarray:
         return np.asarray(np.take([*amounts], np.argmax([*amounts.values()], axis=0)))
 
-    uses_tensors = seen.work.busy_ns["tensor"] > TENSOR_NOISE * seen.work.duration_ns
-    return [str(name) for name in np.where(uses_tensors, largest(tensors), largest(pipes))]
+    return [
+        str(name) for name in np.where(seen.uses_tensor_cores, largest(tensors), largest(pipes))
+    ]
 
 
 def _known(value: float) -> float | None:

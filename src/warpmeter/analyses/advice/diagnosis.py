@@ -9,7 +9,8 @@ from warpmeter.analyses.advice.causes import arithmetic, atomics, memory, warps
 from warpmeter.analyses.advice.causes.fault import Fault
 from warpmeter.analyses.advice.load import Load, measured_load
 from warpmeter.analyses.advice.readings import Readings
-from warpmeter.support.columns import Reals
+from warpmeter.support.columns import Flags, Reals
+from warpmeter.support.unknowns import first_known
 
 CAUSES: Mapping[str, Callable[[Readings, Load], Fault]] = {
     "uncoalesced-access": memory.uncoalesced_access,
@@ -61,8 +62,29 @@ class Diagnosis:
     evidence: str
 
 
-def busiest_share(seen: Readings) -> Reals:
-    return np.asarray(np.fmax.reduce([*seen.shares.values()]))
+def unchecked(seen: Readings) -> dict[str, Flags]:
+    """For each cause, where a counter that would show it is missing."""
+    total, get = seen.counters.total, seen.counters.get
+
+    def sectors(*kinds: str) -> list[Reals]:
+        return [total(f"l1tex__t_sectors_pipe_lsu_mem_{kind}") for kind in kinds]
+
+    conflicts = (f"l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_{op}" for op in ("ld", "st"))
+    counted = np.sum([*map(total, conflicts)], axis=0)
+    excess = first_known(get("derived__memory_l1_wavefronts_shared_excessive"), counted)
+    bytes_used = np.where(seen.loads.exact & seen.stores.exact, 0, np.nan)
+    product = [seen.operations("ffma"), seen.share("tensor"), bytes_used]
+    needs = {
+        "uncoalesced-access": [bytes_used],
+        "narrow-access": [bytes_used],
+        "bank-conflicts": [excess, total("l1tex__data_pipe_lsu_wavefronts_mem_shared")],
+        "local-memory": sectors("local_op_ld", "local_op_st"),
+        "atomic-contention": [*sectors("global_op_atom", "global_op_red"), seen.share("atomic")],
+        "divergence": [seen.working_lanes],
+        "fp64-arithmetic": [seen.share("fp64")],
+        **dict.fromkeys((*_TILINGS, _TENSORS), product),
+    }
+    return {code: np.isnan(values).any(axis=0) for code, values in needs.items()}
 
 
 def diagnose(seen: Readings) -> Iterator[Diagnosis]:
@@ -72,7 +94,8 @@ def diagnose(seen: Readings) -> Iterator[Diagnosis]:
         faults = {code: cause(seen, load) for code, cause in CAUSES.items()}
         now = load.time()
         savings = {code: 1 - fault.fixed.time() / now for code, fault in faults.items()}
-    least = np.where(busiest_share(seen) >= NEAR_ROOF, WORTH_FIXING_AT_ROOF, WORTH_FIXING)
+    busiest = np.fmax.reduce([*seen.unit_ns.values()]) / seen.work.elapsed_ns
+    least = np.where(busiest >= NEAR_ROOF, WORTH_FIXING_AT_ROOF, WORTH_FIXING)
     worth = {code: faults[code].shown & (savings[code] >= least) for code in CAUSES}
     for row in np.flatnonzero(seen.complete & np.any([*worth.values()], axis=0)).tolist():
         found = {code: float(savings[code][row]) for code in CAUSES if worth[code][row]}

@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from warpmeter.analyses.advice.readings import Readings
-from warpmeter.analyses.advice.units import IN_SM, PER_INSTRUCTION, UNITS
-from warpmeter.analyses.projection.breakdown import floor_ns
-from warpmeter.analyses.projection.work import dispatch_ns
+from warpmeter.analyses.resources.units import PIPES, UNITS
+from warpmeter.analyses.resources.warps import stalled
+from warpmeter.analyses.resources.work import dispatch_ns, floor_ns
 from warpmeter.support.columns import Reals
 from warpmeter.support.unknowns import first_known, quotient
 
@@ -30,6 +30,13 @@ HIDDEN_WAITING = 0.45
 COUNTING_NS = 2500
 # A warp's time for an instruction that waits for nothing but the one before it.
 _OWN_STALLS = ("selected", "wait", "branch_resolving", "no_instruction")
+# The units of one side handle the same work in step, so only the busiest one costs time.
+_SIDES = {
+    name: unit.bound if unit.bound in ("l1", "l2", "dram") else "math"
+    for name, unit in UNITS.items()
+}
+# These work in proportion to the warps' instructions, however many threads take part.
+_PER_INSTRUCTION = ("issue", *PIPES, "sm", "lsu")
 
 Factor = Reals | float
 
@@ -47,11 +54,13 @@ class Load:
     trips: Reals
     floor: Reals
 
+    def crowded(self, unit: str) -> Reals:
+        return self.units[unit] * (self.crowding if _SIDES[unit] in ("math", "l1") else 1)
+
     def terms(self) -> dict[str, Reals]:
         sides: dict[str, Reals] = {}
-        for name, unit in UNITS.items():
-            ns = self.units[name] * (self.crowding if unit.side in IN_SM else 1)
-            sides[unit.side] = np.maximum(sides.get(unit.side, 0), ns)
+        for unit, side in _SIDES.items():
+            sides[side] = np.maximum(sides.get(side, 0), self.crowded(unit))
         return sides | {"dispatch": self.dispatch, "waiting": self.core + self.trips}
 
     def time(self) -> Reals:
@@ -66,7 +75,7 @@ class Load:
         return replace(self, units=units, **fields)
 
     def with_instructions(self, factor: Factor) -> "Load":
-        return self.scaled(**dict.fromkeys((*PER_INSTRUCTION, "core"), factor))
+        return self.scaled(**dict.fromkeys((*_PER_INSTRUCTION, "core"), factor))
 
     def with_warps(self, factor: Factor) -> "Load":
         """With that many times the warps waiting at once."""
@@ -78,10 +87,10 @@ class Load:
 
 def measured_load(seen: Readings) -> Load:
     """Its `time` is close to the measured one. A saving is a ratio of two such times."""
-    counting = first_known(seen.elapsed_ns - seen.work.duration_ns, 0).clip(0, COUNTING_NS)
-    floor = np.minimum(seen.elapsed_ns, floor_ns(seen.work, seen.device) + counting)
-    rest = seen.elapsed_ns - floor
-    units = {name: first_known(share, 0) * seen.elapsed_ns for name, share in seen.shares.items()}
+    counting = first_known(seen.work.elapsed_ns - seen.work.duration_ns, 0).clip(0, COUNTING_NS)
+    floor = np.minimum(seen.work.elapsed_ns, floor_ns(seen.work, seen.device) + counting)
+    rest = seen.work.elapsed_ns - floor
+    units = {name: first_known(ns, 0) for name, ns in seen.unit_ns.items()}
     units["dram"] = dram_ns(seen)
     dispatch = dispatch_ns(seen.geometry.blocks, seen.work, seen.device)
     core, trips = _waiting(seen, rest)
@@ -94,7 +103,7 @@ def measured_load(seen: Readings) -> Load:
 
 def dram_ns(seen: Readings) -> Reals:
     """At the best rate that the card's DRAM reaches."""
-    return first_known(seen.shares["dram"], 0) * seen.elapsed_ns / seen.device.dram_efficiency
+    return first_known(seen.unit_ns["dram"], 0) / seen.device.dram_efficiency
 
 
 def _waiting(seen: Readings, rest: Reals) -> tuple[Reals, Reals]:
@@ -103,21 +112,21 @@ def _waiting(seen: Readings, rest: Reals) -> tuple[Reals, Reals]:
     at_once = seen.resident_warps * device.sm_count / seen.crowding
     near_ns = 1e9 * L1_CLOCKS / seen.work.clock_hz
 
-    def stalled(reason: str) -> Reals:
-        return first_known(seen.stalled(reason), 0) * rest
+    def waited(reason: str) -> Reals:
+        return first_known(stalled(seen.counters, reason), 0) * rest
 
     short = seen.shared_requests + seen.busy_instructions("special", device.special_per_clock)
-    core = np.sum([stalled(reason) for reason in _OWN_STALLS], axis=0)
-    core += np.fmin(stalled("short_scoreboard"), short * near_ns / at_once)
+    core = np.sum([waited(reason) for reason in _OWN_STALLS], axis=0)
+    core += np.fmin(waited("short_scoreboard"), short * near_ns / at_once)
 
     reads = seen.access("global_op_ld", "local_op_ld", "global_op_atom")
     past_l1 = first_known(quotient(seen.l2_reads, reads.sectors), 0).clip(max=1)
     past_l2 = first_known(quotient(seen.dram_reads, seen.l2_reads), 0).clip(max=1)
     far_ns = device.l2_latency + past_l2 * (device.dram_latency - device.l2_latency)
     trip_ns = near_ns + past_l1 * LOADED_LATENCY * far_ns
-    trips = np.fmin(stalled("long_scoreboard"), reads.requests * trip_ns / at_once)
+    trips = np.fmin(waited("long_scoreboard"), reads.requests * trip_ns / at_once)
     # A warp at a barrier waits for whatever the others do.
-    others = (1 - first_known(seen.stalled("barrier"), 0)).clip(min=0.1)
+    others = (1 - first_known(stalled(seen.counters, "barrier"), 0)).clip(min=0.1)
     return core / others, trips / others
 
 
@@ -131,9 +140,9 @@ def _filled(load: Load, rest: Reals) -> Load:
         for name, power in powers.items()
     }
     terms = load.terms()
-    factors = {}
-    for name, unit in UNITS.items():
-        ns = load.units[name] * (load.crowding if unit.side in IN_SM else 1)
-        factors[name] = 1 + (growth[unit.side] - 1) * quotient(ns, terms[unit.side]) ** OVERLAP
+    factors = {
+        unit: 1 + (growth[side] - 1) * quotient(load.crowded(unit), terms[side]) ** OVERLAP
+        for unit, side in _SIDES.items()
+    }
     waiting = growth["waiting"]
     return load.scaled(**factors, dispatch=growth["dispatch"], core=waiting, trips=waiting)

@@ -1,25 +1,22 @@
 """What the counters say of each kernel and shape, whichever tool counted. NaN is "not measured"."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from warpmeter.analyses.advice.units import UNITS
-from warpmeter.analyses.projection.counters import Counters
-from warpmeter.analyses.projection.geometry import Geometry, read_geometry, shape_size
-from warpmeter.analyses.projection.resources import SECTOR_BYTES, TENSOR_NOISE, WARP_LANES
-from warpmeter.analyses.projection.work import Work, dram_read_bytes, read_work
+from warpmeter.analyses.resources import warps
+from warpmeter.analyses.resources.counters import Counters
+from warpmeter.analyses.resources.geometry import Geometry, read_geometry, shape_size
+from warpmeter.analyses.resources.peaks import SECTOR_BYTES, TENSOR_NOISE, WARP_LANES
+from warpmeter.analyses.resources.work import Work, read_work
 from warpmeter.hardware.devices.device import Device
-from warpmeter.support.columns import Flags, Reals
+from warpmeter.support.columns import Flags, Reals, nullable, reals
 from warpmeter.support.unknowns import first_known, quotient, sum_known
 
-# Nsight Compute's figure for the whole SM stands for an unlisted unit only when it is this high,
-# and this far above every listed one.
-_OTHER_BUSY, _OTHER_ABOVE = 0.6, 1.1
-# Atomics on one address wait for each other, so a slice is saturated at a third of its peak.
-_CLOCKS_AN_ADDRESS, _NEARLY_ALL, _ONE_SLICE = 3, 0.97, 1.6
+# The widest access of a thread: 16 bytes, and 32 from Blackwell on.
+_WIDEST_BYTES, _BLACKWELL = 16, 10
 
 
 @dataclass(frozen=True)
@@ -30,6 +27,8 @@ class Access:
     sectors: Reals
     bytes: Reals
     """What the threads asked for. Those of one request that share an address count once."""
+    exact: Flags
+    """Elsewhere `bytes` was not counted, and is the most that it can be."""
 
     @property
     def needed(self) -> Reals:
@@ -39,6 +38,7 @@ class Access:
 
 @dataclass(frozen=True)
 class Readings:
+    shapes: pa.Table
     work: Work
     geometry: Geometry
     threads: Reals
@@ -50,55 +50,31 @@ class Readings:
         return self.work.counters
 
     def count(self, *names: str) -> Reals:
-        """For counters that a chip lacks where it lacks the feature."""
+        """0 where it was not counted. A cause that rests on it says so in `diagnosis.unchecked`."""
         return first_known(self.counters.total(*names), 0)
 
     @cached_property
-    def elapsed_ns(self) -> Reals:
-        """As the counters saw it, since their shares of peak are shares of this."""
-        return first_known(self.counters.elapsed_ns(), self.work.duration_ns)
+    def unit_ns(self) -> dict[str, Reals]:
+        return self.work.unit_ns()
 
-    @cached_property
-    def shares(self) -> dict[str, Reals]:
-        """Each unit's share of its peak."""
-        counters = self.counters
-        shares = {
-            name: np.fmax.reduce([counters.share_of_peak(one) for one in unit.counters])
-            for name, unit in UNITS.items()
-        }
-        tensor = quotient(self.work.busy_ns["tensor"], self.elapsed_ns)
-        shares["tensor"] = np.where(np.isnan(shares["tensor"]), np.nan, tensor)
-        busiest = self._atomic_unit("max")
-        in_turn = np.maximum(np.minimum(_CLOCKS_AN_ADDRESS * busiest, _NEARLY_ALL), busiest)
-        shares["atomic"] = np.where(self.atomic_slices < _ONE_SLICE, in_turn, busiest)
-        other = shares.pop("other")
-        unlisted = other > np.fmax(_OTHER_BUSY, _OTHER_ABOVE * np.fmax.reduce([*shares.values()]))
-        return shares | {"other": np.where(unlisted, other, np.nan)}
+    def share(self, unit: str) -> Reals:
+        """Of its peak, as the verdict has it."""
+        return np.minimum(self.unit_ns[unit] / self.work.duration_ns, 1)
 
     @property
     def uses_tensor_cores(self) -> Flags:
-        return self.shares["tensor"] > TENSOR_NOISE
-
-    def _atomic_unit(self, which: str) -> Reals:
-        (counter,) = UNITS["atomic"].counters
-        return self.counters.get(f"{counter}.{which}.pct_of_peak_sustained_elapsed") / 100
-
-    @property
-    def atomic_slices(self) -> Reals:
-        """How many slices of the L2 its atomics would fill, at the load of the busiest."""
-        return quotient(self.device.l2_slices * self._atomic_unit("avg"), self._atomic_unit("max"))
+        return self.share("tensor") > TENSOR_NOISE
 
     @cached_property
     def complete(self) -> Flags:
         """Without these, there is no telling what would bound a kernel next."""
         needed = (
-            *(self.shares[name] for name in ("issue", "l1", "l2", "dram")),
+            *(self.share(name) for name in ("issue", "l1", "l2", "dram")),
             self.instructions,
-            self.stalled("long_scoreboard"),
+            warps.stalled(self.counters, "long_scoreboard"),
             self.counters.total("l1tex__t_sectors_pipe_lsu_mem_global_op_ld"),
             self.resident_warps,
             self.geometry.blocks,
-            quotient(1, self.elapsed_ns),
         )
         return np.asarray(np.isfinite(needed).all(axis=0))
 
@@ -108,8 +84,10 @@ class Readings:
 
     def busy_instructions(self, unit: str, lanes_per_clock: float) -> Reals:
         """The warp instructions that keep a pipe of that width as busy as it was."""
-        clocks = first_known(self.shares[unit], 0) * self.counters.cycles() * self.device.sm_count
-        return clocks * lanes_per_clock / WARP_LANES
+        return first_known(self._clocks(unit), 0) * lanes_per_clock / WARP_LANES
+
+    def _clocks(self, limit: str) -> Reals:
+        return self.work.busy_ns[limit] * self.work.clock_hz * self.device.sm_count / 1e9
 
     def operations(self, *opcodes: str) -> Reals:
         """Thread instructions, such as `ffma`."""
@@ -120,7 +98,9 @@ class Readings:
     def working_lanes(self) -> Reals:
         """The threads that take part in an average instruction."""
         counted = self.counters.total("smsp__thread_inst_executed_pred_on")
-        ratio = self.counters.get("smsp__thread_inst_executed_pred_on_per_inst_executed.ratio")
+        ratio = self.counters.ratio(
+            "smsp__thread_inst_executed_pred_on_per_inst_executed", WARP_LANES
+        )
         return first_known(ratio, quotient(counted, self.instructions))
 
     @property
@@ -133,10 +113,7 @@ class Readings:
 
     @cached_property
     def resident_warps(self) -> Reals:
-        """On an SM, while it has any."""
-        active = self.counters.get("sm__cycles_active.avg") * self.device.sm_count
-        counted = quotient(self.counters.get("sm__warps_active.sum"), active)
-        return first_known(self.counters.get("sm__warps_active.avg.per_cycle_active"), counted)
+        return warps.resident_warps(self.counters, self.device)
 
     @cached_property
     def crowding(self) -> Reals:
@@ -146,27 +123,23 @@ class Readings:
         most = np.minimum(most, first_known(self.counters.cycles(), most))
         return first_known(quotient(most, mean), 1).clip(min=1)
 
-    def stalled(self, reason: str) -> Reals:
-        """The share of the warps' time."""
-        get = self.counters.get
-        ratio = get(f"smsp__average_warps_issue_stalled_{reason}_per_issue_active.ratio")
-        own = "smsp__inst_executed" if reason == "selected" else ""
-        cycles = get(f"{own or f'smsp__warps_issue_stalled_{reason}'}.sum")
-        return first_known(
-            quotient(ratio, get("smsp__average_warp_latency_per_inst_issued.ratio")),
-            quotient(cycles, get("sm__warps_active.sum")),
-        ).clip(max=1)
-
     def access(self, *kinds: str) -> Access:
-        """Of kinds such as `global_op_ld`. Bytes that were not counted fill their sectors."""
-        parts = []
+        """Of kinds such as `global_op_ld`."""
+        is_wide = float(self.device.compute_capability) >= _BLACKWELL
+        parts, exact = [], []
         for kind in kinds:
-            sectors = self.count(f"l1tex__t_sectors_pipe_lsu_mem_{kind}")
-            each = self.counters.get(f"smsp__sass_average_data_bytes_per_sector_mem_{kind}.ratio")
-            each = np.where((each > 0) & (each < SECTOR_BYTES), each, SECTOR_BYTES)
-            requests = self.count(f"l1tex__t_requests_pipe_lsu_mem_{kind}")
-            parts.append((requests, sectors, sectors * each))
-        return Access(*np.sum(parts, axis=0))
+            own = f"pipe_lsu_mem_{kind}"
+            sectors = self.counters.total(f"l1tex__t_sectors_{own}")
+            each_request = self.counters.get(f"l1tex__average_t_sectors_per_request_{own}.ratio")
+            counted = self.counters.total(f"l1tex__t_requests_{own}")
+            requests = first_known(counted, quotient(sectors, each_request))
+            name = f"smsp__sass_average_data_bytes_per_sector_mem_{kind}"
+            each = self.counters.ratio(name, SECTOR_BYTES)
+            widest = requests * WARP_LANES * _WIDEST_BYTES * (1 + is_wide)
+            asked = np.fmin(sectors * SECTOR_BYTES, np.where(each > 0, sectors * each, widest))
+            parts.append((requests, sectors, asked))
+            exact.append((sectors == 0) | np.isfinite(sectors + requests + each))
+        return Access(*np.nansum(parts, axis=0), exact=np.all(exact, axis=0))
 
     @cached_property
     def loads(self) -> Access:
@@ -176,7 +149,7 @@ class Readings:
             self.counters.total("smsp__sass_inst_executed_op_global_ld"), every.requests
         )
         unused = (every.sectors * SECTOR_BYTES - every.bytes) * first_known(plain, 1).clip(max=1)
-        return Access(every.requests, every.sectors, every.sectors * SECTOR_BYTES - unused)
+        return replace(every, bytes=every.sectors * SECTOR_BYTES - unused)
 
     @cached_property
     def stores(self) -> Access:
@@ -201,16 +174,16 @@ class Readings:
 
     @cached_property
     def dram_reads(self) -> Reals:
-        return first_known(dram_read_bytes(self.counters), 0) / SECTOR_BYTES
+        return self.count("dram__bytes_read") / SECTOR_BYTES
 
     @cached_property
     def dram_writes(self) -> Reals:
-        return self.count("dram__bytes_write", "dram__bytes_op_write") / SECTOR_BYTES
+        return self.count("dram__bytes_write") / SECTOR_BYTES
 
     @cached_property
     def wavefronts(self) -> Reals:
         """The rounds of the L1, for global, local and shared memory together: one a clock."""
-        return self.shares["l1"] * self.counters.cycles() * self.device.sm_count
+        return self._clocks("l1")
 
     @cached_property
     def shared_wavefronts(self) -> Reals:
@@ -266,11 +239,15 @@ class Readings:
 
 def read_shapes(shapes: pa.Table, shape_metrics: pa.Table, device: Device) -> Readings:
     """A shape's mean launch stands for all of them."""
-    kept = ("grid", "block", "registers", "static_shared_bytes", "dynamic_shared_bytes")
-    launches = pa.table(
-        {"launch": shapes["shape"], "duration_ns": shapes["mean_ns"]} | {n: shapes[n] for n in kept}
+    # Counters belong to the time of the launches that were counted.
+    duration = first_known(reals(shapes, "counted_ns"), reals(shapes, "mean_ns"))
+    launches = shapes.select(
+        ["grid", "block", "registers", "static_shared_bytes", "dynamic_shared_bytes"]
+    )
+    launches = launches.append_column("launch", shapes["shape"]).append_column(
+        "duration_ns", nullable(duration)
     )
     counted = shape_metrics.select(["shape", "metric", "per_launch"])
     work = read_work(launches, counted.rename_columns(["launch", "metric", "value"]), device)
     geometry = read_geometry(launches, work.counters)
-    return Readings(work, geometry, shape_size(launches, "block"), device)
+    return Readings(shapes, work, geometry, shape_size(launches, "block"), device)

@@ -13,21 +13,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from warpmeter.analyses.projection.assumptions import Assumptions
-from warpmeter.analyses.projection.geometry import Geometry
-from warpmeter.analyses.projection.resources import IN_MEMORY, IN_SM
-from warpmeter.analyses.projection.work import Work, dispatch_ns
+from warpmeter.analyses.projection.work import Work
+from warpmeter.analyses.resources.geometry import Geometry
+from warpmeter.analyses.resources.peaks import IN_MEMORY, IN_SM
+from warpmeter.analyses.resources.work import dispatch_ns, floor_ns
 from warpmeter.hardware.devices.device import Device
 from warpmeter.support.columns import Reals
 from warpmeter.support.unknowns import first_known, quotient
 
-SM_SIDE = (*IN_SM, "sm")
-
 # No launch hides one side behind the other perfectly: two equal sides cost 12% more than one.
 _BEST_OVERLAP = 6.0
 _BISECTIONS = 20
-# A time taken by the counters, as Nsight Compute's are, includes their starting and stopping. On an
-# H100, its shortest kernels take this much longer than the floor.
-_PROFILER_NS = 850
 
 
 @dataclass(frozen=True)
@@ -42,11 +38,11 @@ class Breakdown:
         return np.asarray(np.maximum.reduce([self.parts[name] for name in resources]))
 
     def throughputs(self) -> Reals:
-        return np.stack([self.side(SM_SIDE), self.side(IN_MEMORY), self.parts["dispatch"]])
+        return np.stack([self.side(IN_SM), self.side(IN_MEMORY), self.parts["dispatch"]])
 
     def busiest(self) -> Reals:
         """The time of the resource that does most of the work."""
-        return np.maximum(self.side(SM_SIDE), self.side(IN_MEMORY))
+        return np.maximum(self.side(IN_SM), self.side(IN_MEMORY))
 
     def overlapped(self) -> Reals:
         """All but the floor."""
@@ -66,12 +62,6 @@ class Breakdown:
         return np.asarray(changed.parts["floor"] + rest)
 
 
-def floor_ns(work: Work, device: Device) -> Reals:
-    """Starting a kernel, one trip to memory before work flows, and one to drain it."""
-    by_counters = work.counters.get("gpu__time_duration.sum") == work.duration_ns
-    return np.asarray(device.launch_floor + 2 * device.dram_latency + _PROFILER_NS * by_counters)
-
-
 def break_down(work: Work, geometry: Geometry, source: Device, assume: Assumptions) -> Breakdown:
     floor = np.minimum(work.duration_ns, floor_ns(work, source))
     rest = work.duration_ns - floor
@@ -83,7 +73,7 @@ def break_down(work: Work, geometry: Geometry, source: Device, assume: Assumptio
         "issue": assume.issue_efficiency,
     }
     needed = {
-        **{name: work.busy_ns[name] * crowding / reached.get(name, 1) for name in SM_SIDE},
+        **{name: work.busy_ns[name] * crowding / reached.get(name, 1) for name in IN_SM},
         **{name: work.busy_ns[name] / reached.get(name, 1) for name in IN_MEMORY},
         "dispatch": dispatch_ns(geometry.blocks, work, source),
     }

@@ -11,8 +11,9 @@ prior, and the interval spans its extremes:
 
 import numpy as np
 
-from warpmeter.analyses.projection.resources import DIRTY_SHARE
-from warpmeter.analyses.projection.work import Work, dram_read_bytes, l2_bytes, l2_read_bytes
+from warpmeter.analyses.projection.work import Work
+from warpmeter.analyses.resources.peaks import DIRTY_SHARE
+from warpmeter.analyses.resources.work import l2_bytes, l2_read_bytes
 from warpmeter.hardware.devices.device import Device
 from warpmeter.support.columns import Reals
 from warpmeter.support.unknowns import first_known, quotient
@@ -29,7 +30,7 @@ def extra_dram_bytes(work: Work, source: Device, target: Device, reuse: str) -> 
 def _extra_writes(work: Work, source: Device, target: Device) -> Reals:
     """Writes that are still in the L2 when the launch ends cost it nothing."""
     written = l2_bytes(work.counters) - l2_read_bytes(work.counters)
-    flushed = work.dram_bytes - dram_read_bytes(work.counters)
+    flushed = work.dram_bytes - work.counters.total("dram__bytes_read")
     kept = np.clip(written - flushed, 0, DIRTY_SHARE * source.l2_size)
     room = DIRTY_SHARE * target.l2_size
     # An L2 that flushed little was not full, and a smaller one may hold as much.
@@ -41,7 +42,7 @@ def _extra_writes(work: Work, source: Device, target: Device) -> Reals:
 
 def extra_reads(work: Work, source: Device, target: Device, reuse: str) -> Reals:
     reads = l2_read_bytes(work.counters)
-    misses = dram_read_bytes(work.counters)
+    misses = work.counters.total("dram__bytes_read")
     hits = first_known(np.maximum(reads - misses, 0), 0)
     reach = np.minimum(first_known(reads, 0), source.l2_size).clip(min=2 * _NEAREST_BYTES)
     if reuse == "near" or target.l2_size == source.l2_size:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from warpmeter.analyses.projection.geometry import Geometry, shape_size
 from warpmeter.analyses.projection.intervals import distance
-from warpmeter.analyses.projection.resources import TENSOR_NOISE
 from warpmeter.analyses.projection.work import Work
+from warpmeter.analyses.resources.geometry import Geometry, shape_size
+from warpmeter.analyses.resources.peaks import TENSOR_NOISE
 from warpmeter.hardware.devices.device import Device
 from warpmeter.support.columns import Flags
 from warpmeter.support.unknowns import first_known, sum_known

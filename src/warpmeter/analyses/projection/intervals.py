@@ -9,9 +9,9 @@ import numpy as np
 
 from warpmeter.analyses.projection.assumptions import Assumptions, alternatives, other_waits
 from warpmeter.analyses.projection.basis import BASES
-from warpmeter.analyses.projection.geometry import Geometry
 from warpmeter.analyses.projection.model import estimate
 from warpmeter.analyses.projection.work import Work
+from warpmeter.analyses.resources.geometry import Geometry
 from warpmeter.hardware.devices.device import FIGURES, Device
 from warpmeter.support.columns import Integers, Reals
 

@@ -9,17 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from warpmeter.analyses.projection.assumptions import Assumptions
-from warpmeter.analyses.projection.breakdown import SM_SIDE, Breakdown, break_down, floor_ns
+from warpmeter.analyses.projection.breakdown import Breakdown, break_down
 from warpmeter.analyses.projection.cache import extra_dram_bytes, extra_reads
-from warpmeter.analyses.projection.geometry import Geometry
-from warpmeter.analyses.projection.resources import (
-    IN_MEMORY,
-    memory_rate,
-    per_clock,
-)
 from warpmeter.analyses.projection.retuning import as_problem, retuned_launches
 from warpmeter.analyses.projection.waiting import queue_ns, trip_ns, waiting_shares
 from warpmeter.analyses.projection.work import Work
+from warpmeter.analyses.resources import work as counted
+from warpmeter.analyses.resources.geometry import Geometry
+from warpmeter.analyses.resources.peaks import IN_MEMORY, IN_SM, memory_rate, per_clock
 from warpmeter.hardware.devices.device import Device
 from warpmeter.support.columns import Flags, Reals
 from warpmeter.support.unknowns import first_known, quotient, sum_known
@@ -35,6 +32,8 @@ class Estimate:
     ns: Reals
     source: Breakdown
     target: Breakdown
+    seen: counted.Work
+    """What the same counters would show on the target."""
 
 
 def estimate(
@@ -53,15 +52,19 @@ def estimate(
         count(target, source, assume.tail) / count(source, source, assume.tail)
         for count in (geometry.turns, geometry.waves)
     )
+    slower = {
+        name: slower_clock * _narrower(work, name, source, target, assume, retuned)
+        for name in IN_SM
+    }
     scales: dict[str, Reals | float] = {
-        **{
-            name: slower_clock * more_turns * _narrower(work, name, source, target, assume, retuned)
-            for name in SM_SIDE
-        },
+        **{name: factor * more_turns for name, factor in slower.items()},
         **{name: memory_rate(source, name) / memory_rate(target, name) for name in IN_MEMORY},
         "dispatch": slower_clock * source.dispatch_per_clock / target.dispatch_per_clock,
-        "floor": floor_ns(work, target) / floor_ns(work, source),
+        "floor": counted.floor_ns(work, target) / counted.floor_ns(work, source),
     }
+    # Atomics that are spread over the whole L2 gain from more slices.
+    spread = counted.atomic_slices(work.counters, source) > source.l2_slices / 2
+    scales["atomic"] = np.where(spread, scales["l2_requests"], scales["atomic"])
     parts = {name: before.parts[name] * scale for name, scale in scales.items()}
 
     extra = extra_dram_bytes(work, source, target, assume.reuse)
@@ -82,12 +85,24 @@ def estimate(
     shares = waiting_shares(work, geometry, before, source, assume.waiting, retuned)
     parts["latency"] = before.parts["latency"] * sum(shares[kind] * waits[kind] for kind in shares)
 
-    return Estimate(before.time_with(parts), before, Breakdown(parts, before.overlap))
+    ns = before.time_with(parts)
+
+    slower["sm"] = np.where(work.libraries.tensor, slower["tensor"], slower["sm"])
+    at_peak = scales | {name: slower[name] * source.sm_count / target.sm_count for name in IN_SM}
+    at_peak["l2"] = source.l2_bandwidth / target.l2_bandwidth
+    # A limit that retuning leaves open stays NaN.
+    there = {
+        name: (work.seen.busy_ns[name] + 0 * own) * at_peak[name]
+        for name, own in work.busy_ns.items()
+    }
+    there["dram"] = 1e9 * np.maximum(work.dram_bytes + extra, 0) / target.dram_bandwidth
+    seen = replace(work.seen, duration_ns=ns, clock_hz=work.clock_hz / slower_clock, busy_ns=there)
+    return Estimate(ns, before, Breakdown(parts, before.overlap), seen)
 
 
 def _least_sms(work: Work, source: Device) -> Reals:
     """The fewest SMs that can have done the work, with one block each."""
-    in_sm = np.fmax.reduce([work.busy_ns[name] for name in SM_SIDE]) * source.sm_count
+    in_sm = np.fmax.reduce([work.busy_ns[name] for name in IN_SM]) * source.sm_count
     fetching = 1e9 * work.dram_bytes / (_SM_BYTES_PER_CLOCK * work.clock_hz)
     return np.ceil(first_known(np.fmax(in_sm, fetching) / work.duration_ns, 1)).clip(min=1)
 

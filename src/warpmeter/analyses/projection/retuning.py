@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from warpmeter.analyses.projection.assumptions import Assumptions
-from warpmeter.analyses.projection.geometry import Geometry
 from warpmeter.analyses.projection.work import Work
+from warpmeter.analyses.resources.geometry import Geometry
 from warpmeter.hardware.devices.device import Device
 from warpmeter.support.columns import Flags
 

@@ -11,8 +11,6 @@ import pyarrow as pa
 from warpmeter.analyses.projection import carry_over
 from warpmeter.analyses.projection.assumptions import CENTRAL, Assumptions
 from warpmeter.analyses.projection.basis import BASES, SAMPLED, TIME_ONLY
-from warpmeter.analyses.projection.bounds import bounds
-from warpmeter.analyses.projection.breakdown import Breakdown
 from warpmeter.analyses.projection.intervals import interval
 from warpmeter.analyses.projection.launches import Launches
 from warpmeter.analyses.projection.model import Estimate, estimate
@@ -20,6 +18,7 @@ from warpmeter.analyses.projection.notes import Notes
 from warpmeter.analyses.projection.subject import Batch, Subject
 from warpmeter.analyses.projection.transfers import project_transfers
 from warpmeter.analyses.projection.validation import validation
+from warpmeter.analyses.resources.verdict import judge
 from warpmeter.hardware.devices.device import Device
 from warpmeter.store.schemas import SCHEMAS, from_columns, from_rows
 from warpmeter.store.schemas.types import TEXTS
@@ -97,18 +96,17 @@ def _verdicts(
         doubt[flag.launches & flag.needs_rewrite] = _REWRITE_DOUBT
     times = (central.ns, low / doubt, high * doubt)
 
-    def bound(split: Breakdown) -> Any:
-        names = bounds(split.parts)
-        unproven = (names == "latency") & ~work.watched_both_sides()
-        return pa.array(names, pa.string(), mask=unproven | (basis == TIME_ONLY))
-
-    checked, on_target = validation(subject.device, target), bound(central.target)
-    covered = np.array([bool(checked and checked.covers(one)) for one in on_target.to_pylist()])
+    on_source, on_target = (
+        judge(seen, batch.geometry.blocks, device).bound
+        for seen, device in ((work.seen, subject.device), (central.seen, target))
+    )
+    checked = validation(subject.device, target)
+    covered = np.array([bool(checked and checked.covers(one)) for one in on_target])
     return pa.table(
         {
             **{name: ns / work.duration_ns for name, ns in zip(_TIMES, times, strict=True)},
-            "bound": encoded_text(on_target),
-            "source_bound": encoded_text(bound(central.source)),
+            "bound": encoded_text(pa.array(on_target, pa.string())),
+            "source_bound": encoded_text(pa.array(on_source, pa.string())),
             "flags": _codes(flags, len(basis)),
             "validated": covered & (SAMPLED not in subject.basis),
         }

@@ -13,10 +13,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from warpmeter.analyses.projection.basis import TIME_ONLY, basis_of
-from warpmeter.analyses.projection.counters import Counters
-from warpmeter.analyses.projection.geometry import Geometry, read_geometry
 from warpmeter.analyses.projection.launches import Launches
 from warpmeter.analyses.projection.work import Work, read_work
+from warpmeter.analyses.resources.counters import Counters
+from warpmeter.analyses.resources.geometry import Geometry, read_geometry
 from warpmeter.hardware.devices.device import Device
 from warpmeter.support.columns import MISSING, Integers, integers, reals
 from warpmeter.support.row_keys import combined_keys, row_keys

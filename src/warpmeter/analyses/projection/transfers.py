@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from warpmeter.analyses.projection.resources import memory_rate
+from warpmeter.analyses.resources.peaks import memory_rate
 from warpmeter.hardware.devices.device import Device
 from warpmeter.store.schemas import from_rows
 from warpmeter.support.columns import Flags, Reals, in_scope, reals

@@ -7,7 +7,7 @@ import numpy as np
 from warpmeter.analyses.advice.causes.fault import Fault
 from warpmeter.analyses.advice.load import Load
 from warpmeter.analyses.advice.readings import Readings
-from warpmeter.analyses.projection.resources import SECTOR_BYTES, WARP_LANES
+from warpmeter.analyses.resources.peaks import SECTOR_BYTES, WARP_LANES
 from warpmeter.support.columns import Flags, Reals
 from warpmeter.support.unknowns import first_known, quotient
 
@@ -35,7 +35,7 @@ def fp64_arithmetic(seen: Readings, load: Load) -> Fault:
     kept = 1 - quotient(conversions + np.minimum(doubles, others), seen.instructions)
     as_floats = load.units["fp64"] * device.fp64_per_clock / device.fp32_per_clock
     fixed = load.scaled(
-        **dict.fromkeys(("issue", "integer", "other", "core"), kept.clip(min=0)),
+        **dict.fromkeys(("issue", "integer", "sm", "core"), kept.clip(min=0)),
         special=1 - quotient(conversions, special),
         fp64=0,
     ).with_units(fp32=load.units["fp32"] + as_floats)
@@ -129,14 +129,14 @@ def tensor_cores_unused(seen: Readings, load: Load) -> Fault:
     rate = np.where(product.of_halves, device.tensor_fp16_per_clock, device.tensor_tf32_per_clock)
     operations = 2 * WARP_LANES * product.multiply_adds
     at_peak = 1e9 * quotient(operations, rate * device.sm_count * seen.work.clock_hz)
-    others = ("issue", "fp32", "integer", "other", "lsu", "l1", "link", "l2", "core", "trips")
+    others = ("issue", "fp32", "fp16", "integer", "sm", "lsu", "l1", "link", "l2", "core", "trips")
     fixed = load.scaled(**dict.fromkeys(others, 0.0)).with_units(
         tensor=at_peak / FIRST_TENSOR_KERNEL
     )
 
     def evidence(row: int) -> str:
         kind = "FP16" if product.of_halves[row] else "FP32"
-        reached = operations[row] / seen.elapsed_ns[row] / 1e3
+        reached = operations[row] / seen.work.duration_ns[row] / 1e3
         peak = operations[row] / at_peak[row] / 1e3
         return (
             f"It works like a matrix product of {kind} values, at {reached:.3g} TFLOP/s. "
@@ -146,4 +146,4 @@ def tensor_cores_unused(seen: Readings, load: Load) -> Fault:
     def variant(row: int) -> str:
         return "halves" if product.of_halves[row] else "floats"
 
-    return Fault(product.found & (rate > 0), fixed, evidence, variant)
+    return Fault(product.found & (rate > 0) & (seen.share("tensor") >= 0), fixed, evidence, variant)

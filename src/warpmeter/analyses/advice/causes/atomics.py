@@ -5,7 +5,8 @@ import numpy as np
 from warpmeter.analyses.advice.causes.fault import Fault
 from warpmeter.analyses.advice.load import Load
 from warpmeter.analyses.advice.readings import Readings
-from warpmeter.analyses.projection.resources import WARP_LANES
+from warpmeter.analyses.resources.peaks import WARP_LANES
+from warpmeter.analyses.resources.work import atomic_slices
 from warpmeter.support.columns import Flags, Reals
 from warpmeter.support.unknowns import first_known, quotient
 
@@ -49,7 +50,7 @@ def _contended_in_l2(seen: Readings) -> Flags:
 
 
 def _has_hot_slices(seen: Readings) -> Flags:
-    return seen.atomic_slices < FEW_SLICES * seen.device.l2_slices
+    return atomic_slices(seen.counters, seen.device) < FEW_SLICES * seen.device.l2_slices
 
 
 def _fewer_in_l2(seen: Readings, load: Load, contended: Flags) -> Load:
@@ -60,7 +61,7 @@ def _fewer_in_l2(seen: Readings, load: Load, contended: Flags) -> Load:
     return load.scaled(
         atomic=kept,
         link=traffic,
-        l2=traffic,
+        l2=np.where(seen.work.busy_ns["l2_slice"] > 0, kept, traffic),
         l1=1 - quotient(gone, gone + seen.shared_wavefronts + seen.loads.sectors),
         trips=quotient(seen.loads.requests + kept * returning, seen.loads.requests + returning),
     )

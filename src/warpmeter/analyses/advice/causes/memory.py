@@ -5,7 +5,7 @@ import numpy as np
 from warpmeter.analyses.advice.causes.fault import Fault
 from warpmeter.analyses.advice.load import Load, dram_ns
 from warpmeter.analyses.advice.readings import Access, Readings
-from warpmeter.analyses.projection.resources import SECTOR_BYTES, WARP_LANES, WAVEFRONT_BYTES
+from warpmeter.analyses.resources.peaks import SECTOR_BYTES, WARP_LANES, WAVEFRONT_BYTES
 from warpmeter.support.columns import Reals
 from warpmeter.support.quantities import count_text, scaled_text
 from warpmeter.support.unknowns import first_known, quotient
@@ -46,9 +46,10 @@ def uncoalesced_access(seen: Readings, load: Load) -> Fault:
         worst = kinds[name]
         used, ideal = (count[row] / worst.requests[row] for count in (worst.sectors, worst.needed))
         share = worst.bytes[row] / (worst.sectors[row] * SECTOR_BYTES)
+        most = "" if worst.exact[row] else "at most "
         return (
-            f"Global {name}s touch {used:.3g} sectors a request, where {ideal:.2g} would do: "
-            f"{share:.0%} of the bytes moved are used."
+            f"Global {name}s touch {used:.3g} sectors a request, where {most}{ideal:.2g} would do: "
+            f"{most}{share:.0%} of the bytes moved are used."
         )
 
     wasteful = np.minimum(excess, sectors - needed) > NOTABLE * sectors
@@ -66,7 +67,8 @@ def _with_traffic(
     reads, writes = np.minimum(reads, seen.l2_reads), np.minimum(writes, seen.l2_writes)
     atomics = seen.atomics.sectors
     kept = quotient(reads + writes + atomics, seen.l2_reads + seen.l2_writes + atomics)
-    whole = quotient(WHOLE_LINES * seen.counters.share_of_peak("lts__t_sectors"), seen.shares["l2"])
+    by_sectors = seen.counters.share_of_peak("lts__t_sectors") * seen.work.elapsed_ns
+    whole = quotient(WHOLE_LINES * by_sectors, seen.unit_ns["l2"])
     l2 = kept * np.where(atomics > 0, 1, first_known(whole, 1).clip(max=1))
     dram = np.minimum(seen.dram_reads, reads + atomics)
     dram += np.minimum(seen.dram_writes, writes + atomics)
@@ -92,7 +94,7 @@ def narrow_access(seen: Readings, load: Load) -> Fault:
     fixed = load.scaled(
         issue=instructions,
         integer=instructions,
-        other=instructions,
+        sm=instructions,
         core=instructions,
         lsu=1 - quotient(requests, lsu).clip(max=1) * (1 - kept),
         l1=(1 - wavefronts).clip(min=kept),
@@ -108,12 +110,13 @@ def narrow_access(seen: Readings, load: Load) -> Fault:
         moved = scaled_text(width[row] * lanes[row], "B")
         return (
             f"A thread moves {each} at a time, where it could move {WIDEST_BYTES}: "
-            f"a request carries {moved}, and DRAM runs at {seen.shares['dram'][row]:.0%} of peak."
+            f"a request carries {moved}, and DRAM runs at {seen.share('dram')[row]:.0%} of peak."
         )
 
     # A kernel that works in shared memory gives each block a tile, whatever the width.
     streaming = seen.shared_requests < requests / 2
-    return Fault(dense & streaming & (width < 0.4 * WIDEST_BYTES), fixed, evidence)
+    known = seen.loads.exact & seen.stores.exact
+    return Fault(known & dense & streaming & (width < 0.4 * WIDEST_BYTES), fixed, evidence)
 
 
 def bank_conflicts(seen: Readings, load: Load) -> Fault:
@@ -129,7 +132,7 @@ def bank_conflicts(seen: Readings, load: Load) -> Fault:
     def evidence(row: int) -> str:
         return (
             f"Shared memory takes {seen.shared_wavefronts[row] / needed[row]:.3g} times the "
-            f"wavefronts that it needs, and is {seen.shares['l1'][row]:.0%} busy."
+            f"wavefronts that it needs, and is {seen.share('l1')[row]:.0%} busy."
         )
 
     fixed = load.scaled(l1=(1 - quotient(excess, seen.wavefronts)).clip(min=0))

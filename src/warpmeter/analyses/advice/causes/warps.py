@@ -5,7 +5,7 @@ import numpy as np
 from warpmeter.analyses.advice.causes.fault import Fault
 from warpmeter.analyses.advice.load import Load
 from warpmeter.analyses.advice.readings import Readings
-from warpmeter.analyses.projection.resources import WARP_LANES
+from warpmeter.analyses.resources.peaks import WARP_LANES
 from warpmeter.support.columns import Flags, Reals
 from warpmeter.support.quantities import count_text, scaled_text
 from warpmeter.support.unknowns import first_known, quotient

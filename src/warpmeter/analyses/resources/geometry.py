@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from warpmeter.analyses.projection.counters import Counters
-from warpmeter.analyses.projection.resources import WARP_LANES
+from warpmeter.analyses.resources.counters import Counters
+from warpmeter.analyses.resources.peaks import WARP_LANES
 from warpmeter.hardware.devices.device import Device
 from warpmeter.support.columns import Flags, Reals, reals
 from warpmeter.support.unknowns import first_known, sum_known

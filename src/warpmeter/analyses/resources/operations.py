@@ -1,12 +1,18 @@
 """A launch's operations by kind, from the best counters that it has."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from warpmeter.analyses.projection.counters import Counters
-from warpmeter.support.columns import Reals
+from warpmeter.analyses.resources.counters import Counters
+from warpmeter.analyses.resources.peaks import TENSOR_NOISE, WARP_LANES, per_clock
+from warpmeter.hardware.devices.device import Device
+from warpmeter.support.columns import Flags, Reals
 from warpmeter.support.unknowns import first_known, sum_known
+
+if TYPE_CHECKING:
+    from warpmeter.analyses.resources.work import Work
 
 _LETTERS = {"fp64": "d", "fp32": "f", "fp16": "h"}
 # A half-precision instruction works on a pair of values.
@@ -33,6 +39,27 @@ _INTO_FP16 = {
     "tensor_fp16": ("fp16_dst_fp16",),
     "tensor_fp8": ("fp8_dst_fp16", "fp4_fp6_dst_fp16", "fp4_fp6_fp8_dst_fp16"),
 }
+
+
+def flops_of(work: "Work", device: Device) -> tuple[Reals, Flags]:
+    """And where they are an upper estimate, for lack of exact counts.
+
+    That is what the busy pipes could have done, in multiply-adds on all lanes and in 16-bit tensor
+    operations.
+    """
+
+    def could_do(resource: str, rate: float) -> Reals:
+        return work.busy_ns[resource] * rate * device.sm_count * work.clock_hz / 1e9
+
+    counted = sum_known(*(counted_flops(work.counters, kind) for kind in _LETTERS))
+    slots = sum_known(*(could_do(kind, 2 * per_clock(device, kind)) for kind in ("fp64", "fp32")))
+    # Samples have no pipe but the tensor cores. Any instruction may have been a multiply-add.
+    slots = first_known(slots, could_do("issue", 2 * WARP_LANES * device.issue_per_clock))
+    tensor_counted = sum_known(*tensor_operations(work.counters).values())
+    tensor_slots = could_do("tensor", device.tensor_fp16_per_clock)
+    tensor_slots[work.busy_ns["tensor"] < TENSOR_NOISE * work.duration_ns] = 0
+    flops = sum_known(first_known(counted, slots), first_known(tensor_counted, tensor_slots))
+    return flops, np.isnan(counted) | (np.isnan(tensor_counted) & (tensor_slots > 0))
 
 
 def counted_results(counters: Counters, kind: str) -> Reals:
@@ -67,7 +94,6 @@ def _thread_instructions(counters: Counters, kind: str) -> Reals:
     """Blackwell's FADD2, FMUL2 and FFMA2 work on a pair of values, and count as two."""
 
     def count(op: str) -> Reals:
-        name = f"sass_thread_inst_executed_op_{_LETTERS[kind]}{op}_pred_on"
-        return counters.total(f"sm__{name}", f"smsp__{name}")
+        return counters.total(f"sm__sass_thread_inst_executed_op_{_LETTERS[kind]}{op}_pred_on")
 
     return np.stack([sum_known(count(op), 2 * count(f"{op}2")) for op in ("add", "mul", "fma")])

@@ -5,8 +5,8 @@ import math
 import pytest
 from made_kernels import IDLE, kernel, run_of
 
-from warpmeter.analyses.projection.operations import counted_flops, tensor_operations
-from warpmeter.analyses.projection.work import read_work
+from warpmeter.analyses.resources.operations import counted_flops, tensor_operations
+from warpmeter.analyses.resources.work import read_work
 from warpmeter.hardware.devices.lookup import find_device
 
 NS = 1_000_000

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from warpmeter.analyses.kernels.bounds import watches_dram
+from warpmeter.analyses.resources.groups import watches_dram
 from warpmeter.store.schemas import from_rows
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.findings import Finding, finding
