@@ -89,3 +89,10 @@ def test_arithmetic_that_samples_cannot_see_is_a_limit_and_not_zero():
     (row,) = (r for r in stages("sampled")["kernels"].to_pylist() if r["kernel"] == "polynomial")
     on_paper = 2 * 2048 * 524_288 / row["mean_ns"] * 1e9
     assert row["flops_estimated"] and on_paper <= row["flops_per_s"] < 1.2 * on_paper
+
+
+def test_a_count_that_drowns_in_its_neighbours_is_withheld():
+    """The demo's `count` executes 7 instructions, between kernels that execute millions."""
+    rows = stages("sampled")["kernel_metrics"].to_pylist()
+    (row,) = (r for r in rows if (r["kernel"], r["metric"]) == ("count", INSTRUCTIONS))
+    assert (row["per_launch"], row["reason"]) == (None, "samples-unresolved")

@@ -5,7 +5,7 @@ from warpmeter.analyses.registry import Analysis
 ANALYSES = (
     Analysis(
         name="sampling",
-        version=1,
+        version=2,
         per="run",
         reads=("counter_samples", "launches", "transfers", "memsets"),
         adds_to=("metrics", "findings"),

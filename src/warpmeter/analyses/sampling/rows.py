@@ -21,8 +21,9 @@ SCHEDULERS = 4
 # to be the same, give or take half.
 TRACING_PER_WARP, TRACING_PER_LAUNCH = 8, 40
 MEASURED_ON, UNMEASURED_DOUBT = "9.0", 0.5
-# A value is withheld when its interval reaches further than both of these to each side: a share of
-# itself, and a share of what the busiest sample's rate would give in the launch's time.
+# A value is withheld when its interval reaches further to each side than a share of itself. DRAM's
+# bytes and shares of peak stay while it is within a share of what the busiest sample's rate would
+# give in the launch's time, since they then show that the unit is all but idle.
 WIDEST_OF_VALUE, WIDEST_OF_TOP = 0.5, 0.15
 # The L2 delays or spares traffic, so some falls to a neighbour and differs between executions.
 # That is at most this much, and at most this share of what the busiest rate moves in the launch.
@@ -48,15 +49,16 @@ def launch_values(
     shape = found.work.shape
     made: dict[str, Values] = {}
     for (name, unit), ends, top in zip(units.items(), found.amounts, found.top, strict=True):
-        reach = (ends[2] - ends[1]) / 2
-        wide = (reach > WIDEST_OF_VALUE * ends[0]) & (reach > WIDEST_OF_TOP * top * duration)
-        # Withholding only some of a shape's launches would leave those whose values are high.
-        unresolved = (np.bincount(shape, wide) > np.bincount(shape) / 2)[shape]
         if name == INSTRUCTIONS:
             ends = _untraced(ends, shapes.warps[shape], run["compute_capability"])
-        elif name.endswith(SHARE_OF_PEAK):
+        is_share, is_dram = name.endswith(SHARE_OF_PEAK), name.startswith("dram__bytes")
+        negligible = WIDEST_OF_TOP * top * duration * (is_share or is_dram)
+        wide = (ends[2] - ends[1]) / 2 > np.maximum(WIDEST_OF_VALUE * ends[0], negligible)
+        # Withholding only some of a shape's launches would leave those whose values are high.
+        unresolved = (np.bincount(shape, wide) > np.bincount(shape) / 2)[shape]
+        if is_share:
             ends = (ends / duration).clip(max=100)
-        elif name.startswith("dram__bytes"):
+        elif is_dram:
             cached = np.minimum(CACHED_BYTES, CACHED_SHARE * top * duration)
             ends = (ends + np.outer([0, -1, 1], cached)).clip(min=0)
         made[name] = Values(name, unit, ends, unresolved & (not is_clock(name)))
