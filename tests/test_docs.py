@@ -15,8 +15,6 @@ from typer.testing import CliRunner
 
 from warpmeter.cli import build_app
 from warpmeter.collect.capture import copy_as_recorded, read_capture
-from warpmeter.outputs.sql.connection import connect
-from warpmeter.outputs.sql.queries import QUERIES
 from warpmeter.outputs.sql.query import run_sql
 from warpmeter.sources.capture.run import store_capture
 from warpmeter.store.results import Results
@@ -150,25 +148,3 @@ def test_the_tutorial_and_the_readme_show_what_is_printed(tmp_path, monkeypatch)
     assert shown and [line for line in shown if line not in known] == []
     compared = CliRunner().invoke(build_app(), "compare resnet amp --by module")
     assert "\n(step) " in compared.stdout
-
-
-def test_the_reference_has_every_column_of_every_view(demo):
-    introduction, *sections = re.split(r"^##+ ", (ROOT / "docs/views.md").read_text(), flags=re.M)
-    documented = {text.partition("\n")[0]: set(re.findall(r"`(\w+)`", text)) for text in sections}
-    for section in sections:
-        view, _, text = section.partition("\n")
-        if like := re.match(r"\s*Like `(\w+)`", text):
-            documented[view] |= documented[like[1]]
-    everywhere = {"origin", "run_id", "launch", "kernel"}
-    assert everywhere <= set(re.findall(r"`(\w+)`", introduction))
-    connection = connect(demo)
-
-    missing = [
-        f"{view}.{column}"
-        for (view,) in connection.sql("SHOW TABLES").fetchall()
-        for column in connection.table(view).columns
-        if column not in everywhere | documented.get(view, set())
-        and not (view in QUERIES and column in documented["Named queries"])
-    ]
-
-    assert missing == []

@@ -20,6 +20,7 @@ from warpmeter.support.columns import MISSING, Integers, codes, integers, reals
 BATCH_ROWS = 1 << 14
 # Flows are numbered through the whole trace: by run, by view, and then by row.
 _FLOWS_OF_A_VIEW = 10**9
+_SPANS = (*WORK_VIEWS, "calls", "nvtx_ranges")
 _PLAIN_NAMES = {"transfers": "copy", "memsets": "memset", "whole_graphs": "CUDA graph"}
 
 
@@ -33,15 +34,14 @@ class RunEvents:
         self._origin = min([self._placed.first_ns, *sampled])
 
     def lines(self, gaps: Iterable[pa.Table]) -> Iterator[bytes]:
-        for view in (*WORK_VIEWS, "calls", "nvtx_ranges"):
+        for view in _SPANS:
             for rows, table in self._batches(view):
                 yield from self._spans(view, rows, table)
         for table in gaps:
             yield from self._gaps(table)
         for _, table in self._batches("counter_samples"):
             yield from self._counters(table)
-            yield self._unseen("counter_samples", table)
-        for view in ("metrics", "findings"):
+        for view in (view for view in CATEGORIES if view not in _SPANS):
             yield from (self._unseen(view, table) for _, table in self._batches(view))
 
     def _batches(self, view: str) -> Iterator[tuple[Integers, pa.Table]]:
