@@ -7,6 +7,7 @@ from pathlib import Path
 
 from warpmeter.support.decoding import decode
 from warpmeter.support.errors import InputError
+from warpmeter.support.redaction import Secrets
 
 STANDARD_INPUT = "-"
 # Far above any report. `scripts/benchmark doctor` times a log of this size.
@@ -31,7 +32,7 @@ def read_texts(names: Sequence[str]) -> list[str]:
             f"{', '.join(names)}: there is no text to read",
             "A program's errors go to standard error: save them too, as with > LOG 2>&1",
         )
-    return texts
+    return list(Secrets().hide_all(texts))
 
 
 def _read(name: str, size: int) -> bytes:

@@ -1,15 +1,20 @@
-"""Brings a run that an earlier release stored to the current facts, in place."""
+"""Brings what an earlier release stored to the current facts, in place and without secrets."""
 
-from collections.abc import Collection, Iterator
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from warpmeter.store import experiments
 from warpmeter.store.defaults import with_defaults
-from warpmeter.store.folder import ADDED, FACTS, Folder, view_of
-from warpmeter.store.parquet import read_pieces
+from warpmeter.store.folder import ADDED, ANSWERS, FACTS, RECORD, RUNS_FILE, Folder, view_of
+from warpmeter.store.parquet import read_pieces, read_table
 from warpmeter.support.errors import WarpmeterError
+from warpmeter.support.redaction import HIDDEN, Secrets
+from warpmeter.support.redaction.tables import FREE_TEXT, redacted, redacted_table
 
 # These say what is in scope. The first release knew only which launches it had picked.
 _SCOPED = ("launches", "transfers", "memsets")
@@ -28,13 +33,56 @@ def vouch_for_additions(folder: Folder) -> None:
 
 def upgrade(folder: Folder, capture: Path, analyses_findings: Collection[str]) -> None:
     """For a folder with no `row`, and under its lock."""
+    secrets = _secrets(folder, capture)
     if receipt := folder.receipts.get(FACTS):
-        folder.put(FACTS, (), {}, version=receipt.version, also=receipt.files)
+        _redact_facts(folder, receipt.files, receipt.version, secrets)
     else:
-        _from_format_1(folder, capture, analyses_findings)
+        _from_format_1(folder, capture, analyses_findings, secrets)
 
 
-def _from_format_1(folder: Folder, capture: Path, analyses_findings: Collection[str]) -> None:
+def upgrade_experiment(folder: Folder, runs: Iterable[Folder | None]) -> None:
+    """Its report goes if it can show a secret. `runs` are asked for only then, and upgraded."""
+    secrets = Secrets(environment={})
+    if tables := list(folder.path.glob("report/*.csv")):
+        texts = (path.read_text(errors="replace") for path in tables)
+        named = any(secrets.hide(text) != text for text in texts)
+        if named or any(run and HIDDEN in str(run.row) for run in runs):
+            shutil.rmtree(folder.path / "report")
+    _redact_facts(folder, [RECORD, *folder.original_names()], experiments.VERSION, secrets)
+
+
+def _redact_facts(folder: Folder, names: Iterable[str], version: int, secrets: Secrets) -> None:
+    """Files with no secret only get a new receipt. Answers made from the others go."""
+    names = list(names)
+    held = [name for name in names if name != RECORD and _holds_secret(folder, name, secrets)]
+    for part in [part for part in folder.receipts if held and part.startswith(ANSWERS)]:
+        folder.drop(part)
+    pieces = ((view_of(name), p) for name in held for p in read_pieces(folder.path / name))
+    whole = [name for name in names if name not in held]
+    folder.put(FACTS, redacted(pieces, secrets), version=version, also=whole)
+
+
+def _holds_secret(folder: Folder, name: str, secrets: Secrets) -> bool:
+    folder.check(name)
+    pieces = read_pieces(folder.path / name, FREE_TEXT)
+    return any(redacted_table(piece, secrets) is not piece for piece in pieces)
+
+
+def _secrets(folder: Folder, capture: Path) -> Secrets:
+    """Those that the run's command and its program's output name."""
+    secrets = Secrets()
+    if capture.exists():
+        from warpmeter.collect.capture import read_capture
+
+        with suppress(WarpmeterError, OSError):
+            secrets = read_capture(capture).secrets()
+    redacted_table(read_table(folder.path / RUNS_FILE), secrets)
+    return secrets
+
+
+def _from_format_1(
+    folder: Folder, capture: Path, analyses_findings: Collection[str], secrets: Secrets
+) -> None:
     """Its files gain receipts and the scope, and lose the findings that analyses now make."""
     facts = [name for name in folder.original_names() if name.count(".") == 1]
     for name in facts:
@@ -69,7 +117,8 @@ def _from_format_1(folder: Folder, capture: Path, analyses_findings: Collection[
 
     try:
         pieces = rescoped() if capture.exists() else stored((), None)
-        folder.put(FACTS, with_defaults(pieces), version=_FIRST_VERSION)
+        folder.put(FACTS, redacted(with_defaults(pieces), secrets), version=_FIRST_VERSION)
     except WarpmeterError:
         # Without a readable capture, the launches that were picked stand for the scope.
-        folder.put(FACTS, with_defaults(stored((), None)), version=_FIRST_VERSION)
+        pieces = stored((), None)
+        folder.put(FACTS, redacted(with_defaults(pieces), secrets), version=_FIRST_VERSION)

@@ -1,7 +1,9 @@
 """Makes tables again from the captures and imported files that a results folder keeps."""
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from warpmeter.analyses.views import Views
 from warpmeter.collect.capture import read_capture
@@ -14,8 +16,9 @@ from warpmeter.store.folder import FACTS, RECORD, RUNS_FILE, Folder, view_of
 from warpmeter.store.parquet import DamagedFileError
 from warpmeter.store.results import Experiment, Results
 from warpmeter.store.schemas import FACTS_VERSION, Piece
-from warpmeter.support.errors import WarpmeterError
+from warpmeter.support.errors import WarpmeterError, explained
 from warpmeter.support.progress import with_progress
+from warpmeter.workflows.stored_secrets import Holder, holders
 
 
 @dataclass
@@ -26,9 +29,13 @@ class Rebuilt:
     answers: int = 0
     """How many analyses of a run or an experiment were made again."""
     problems: list[str] = field(default_factory=list)
+    secrets: list[Path] = field(default_factory=list)
+    """The files that an earlier release left a secret in."""
+    redacted: list[Path] = field(default_factory=list)
+    """Those that have lost it."""
 
 
-def rebuild(results: Results, experiment: str | None = None) -> Rebuilt:
+def rebuild(results: Results, experiment: str | None = None, *, redact: bool = False) -> Rebuilt:
     """What is whole and current stays as it is, and so does whatever cannot be made again."""
     numbers = records.numbers(results.root / "experiments")
     captures = (path.stem for path in (results.root / "captures").glob("*.zip"))
@@ -53,7 +60,20 @@ def rebuild(results: Results, experiment: str | None = None) -> Rebuilt:
             done.problems.append(f"{number} cannot be mended: {error.cause}")
     views = Views(results, results.experiment(experiment) if experiment else None).refresh()
     done.answers = len(views.made)
+    if results.refusal:
+        done.problems.append(str(explained(results.refusal)))
+    for holder in holders(results, keys):
+        (done.redacted if redact and _redact(holder, done) else done.secrets).append(holder.path)
     return done
+
+
+def _redact(holder: Holder, done: Rebuilt) -> bool:
+    try:
+        holder.redact()
+    except (WarpmeterError, OSError) as error:
+        done.problems.append(f"{holder.path} keeps its secret: {error}")
+        return False
+    return True
 
 
 def _listed(results: Results, numbers: Iterable[str]) -> Iterator[str]:
@@ -117,7 +137,7 @@ def _mend_experiment(results: Results, number: str) -> None:
     except DamagedFileError:
         damaged.add(RECORD)
         experiment = records.recover_experiment(folder, results.key)
-    if damaged:
+    if damaged or json.loads((folder.path / RECORD).read_bytes())["name"] != experiment.name:
         _write_again(results, experiment, has_findings="findings.parquet" in folder.names())
     elif FACTS not in folder.receipts:
         folder.put(FACTS, (), {}, also=[RECORD, *folder.original_names()])

@@ -142,17 +142,17 @@ def _check(cuptis: Sequence[str], format: Format) -> None:
 def _explain_experiment(folder: Path, reference: str, format: Format) -> None:
     import pyarrow as pa
 
+    from warpmeter.analyses.views import Views
     from warpmeter.doctor.matrix import diagnose_matrix
     from warpmeter.outputs.terminal.grid import print_grid
     from warpmeter.store.results import Results
 
     results = Results(folder)
     experiment = results.experiment(reference)
-    runs = results.read("runs", experiment.run_ids)
-    print_grid(runs)
-    findings = pa.concat_tables(
-        [results.read("findings", experiment.run_ids), diagnose_matrix(runs)]
-    )
+    views = Views(results, experiment)
+    print_grid(runs := views.table("runs"))
+    own = (views.table("findings", run_id) for run_id in experiment.run_ids)
+    findings = pa.concat_tables([*own, diagnose_matrix(runs)])
     _print_table(findings, format, "No run of this experiment has a finding.")
 
 

@@ -28,13 +28,13 @@ def merge(
 
     from warpmeter.analyses.views import Views
     from warpmeter.outputs.terminal.output import print_table, say
-    from warpmeter.store import merge as folders
     from warpmeter.store.results import Results
+    from warpmeter.workflows.merging import merge_folder
 
     destination = Results(results)
     rows, damaged = [], False
     for source in sources:
-        merged = folders.merge(Results(source), destination)
+        merged = merge_folder(Results(source), destination)
         say(
             f"{source}: {merged.runs_added} runs and {merged.captures_added} captures added, "
             f"{merged.runs_present} runs were there already"

@@ -1,5 +1,6 @@
 """`warpmeter rebuild`."""
 
+import shlex
 from typing import Annotated
 
 import typer
@@ -21,11 +22,18 @@ def rebuild(
             help="Only this one, by number or name. Default: all.",
         ),
     ] = None,
+    remove_secrets: Annotated[
+        bool,
+        typer.Option(
+            "--remove-secrets", help="Rewrite the files in which an earlier release left one."
+        ),
+    ] = False,
     results: ResultsOption = DEFAULT_RESULTS,
 ) -> None:
     """Make missing, damaged or outdated tables again, with no GPU.
 
-    Captures, imported files and projections stay. Exits with 1 if anything could not be mended.
+    Captures, imported files and projections stay, and those that hold a secret are named. Exits
+    with 1 if anything could not be mended.
     """
     from warpmeter.outputs.terminal.output import say
     from warpmeter.store.results import Results
@@ -34,7 +42,18 @@ def rebuild(
     from warpmeter.workflows import rebuilding
 
     without_pandas()
-    done = rebuilding.rebuild(Results(results), experiment)
+    done = rebuilding.rebuild(Results(results), experiment, redact=remove_secrets)
+    for path in done.redacted:
+        say(f"Removed the secrets of {path}")
+    for path in done.secrets:
+        say(f"warning: {path} holds a secret")
+    if done.secrets and not remove_secrets:
+        words = ["warpmeter", "rebuild", "--remove-secrets"]
+        words += ["--experiment", experiment] if experiment else []
+        words += ["--results", str(results)] if results != DEFAULT_RESULTS else []
+        say(f"  Before you share the folder, run: {shlex.join(words)}")
+    if done.secrets or done.redacted:
+        say("  Revoke any that others could read. `warpmeter sync` replaces what MLflow shows.")
     for problem in done.problems:
         say(f"error: {problem}")
     say(

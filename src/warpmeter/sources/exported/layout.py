@@ -18,6 +18,9 @@ CATEGORIES = {
     "counter_samples": "counter_sample",
     "metrics": "metric",
     "findings": "finding",
+    "untraced_steps": "untraced_step",
+    "host_samples": "host_sample",
+    "host_stacks": "host_stack",
 }
 # These columns are the event's name, and not repeated in its `args`.
 NAME_COLUMNS = {"launches": "kernel", "calls": "name", "nvtx_ranges": "name"}

@@ -10,13 +10,10 @@ import pyarrow as pa
 from warpmeter.support.columns import encoded_text
 from warpmeter.support.redaction import Secrets, without_home
 
-# Change it with any rule that finds more. Runs that were stored before are then searched again.
-REDACTED = "redacted 1"
-
 _COMMANDS = ("command", "flags")
 # The columns of facts whose text a user or a program chose.
 FREE_TEXT = (
-    *(*_COMMANDS, "params", "program", "scope", "reason", "evidence"),
+    *(*_COMMANDS, "params", "program", "scope", "reason", "evidence", "fix"),
     *("nvtx", "name", "range_name", "python_file", "file", "source"),
 )
 
@@ -35,6 +32,8 @@ def redacted_table(table: pa.Table, secrets: Secrets) -> pa.Table:
             table = _with_lists(table, name, partial(_command, secrets))
         elif name == "params":
             table = _with_texts(table, name, lambda texts: [_params(secrets, t) for t in texts])
+        elif name == "nvtx":
+            table = _with_texts(table, name, partial(_paths, secrets))
         else:
             table = _with_texts(table, name, partial(secrets.hide_all, code=name == "source"))
     return table
@@ -57,6 +56,15 @@ def without_homes(table: pa.Table) -> pa.Table:
 def _command(secrets: Secrets, words: Sequence[str]) -> Sequence[str]:
     secrets.learn_command(words)
     return secrets.hide_command(words)
+
+
+def _paths(secrets: Secrets, paths: Sequence[str]) -> Sequence[str]:
+    """A `/` may end a range's name, or be part of its secret."""
+    secrets.learn("\n".join({name for path in paths for name in path.split("/")}))
+    paths = secrets.hide_all(paths)
+    names = list({name for path in paths for name in path.split("/")})
+    shown = dict(zip(names, secrets.hide_all(names), strict=True))
+    return ["/".join(shown[name] for name in path.split("/")) for path in paths]
 
 
 def _params(secrets: Secrets, text: str) -> str:
