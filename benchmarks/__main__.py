@@ -10,6 +10,7 @@ SUITES = (
     "advice",
     "doctor",
     "gate",
+    "host",
     "pipeline",
     "projection",
     "pytorch",

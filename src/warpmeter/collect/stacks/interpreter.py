@@ -19,6 +19,7 @@ LONGEST_TEXT = 1 << 20
 ATTEMPTS = 3
 # From here on, a frame is the interpreter's own, between C's and Python's.
 _OWNED_BY_C = 3
+_OWNED_BY_GENERATOR = 1
 _word = struct.Struct("<Q").unpack_from
 _int = struct.Struct("<i").unpack_from
 TORN = (OSError, OverflowError, ValueError, LookupError, struct.error)
@@ -93,14 +94,18 @@ class Interpreter:
         caller, code_at, instruction_at = at.caller, at.code, at.instruction
         instruction_of, owner = (_word, at.owner) if at.minor > 10 else (_int, 0)
         pages: dict[int, bytes] = {}
-        stack = []
+        stack: list[int] = []
+        kind = 0
         for _ in range(DEEPEST):
             if not frame:
+                # A generator lets go of its caller as it yields.
+                if kind == _OWNED_BY_GENERATOR:
+                    break
                 return tuple(stack)
             start = frame % PAGE
             if (page := pages.get(frame - start)) is None:
                 page = pages[frame - start] = os.pread(memory, PAGE + HEAD, frame - start)
-            if not owner or page[start + owner] < _OWNED_BY_C:
+            if (kind := owner and page[start + owner]) < _OWNED_BY_C:
                 # The low bits of a reference say how it is counted.
                 key = (
                     _word(page, start + code_at)[0] & ~3,
@@ -108,7 +113,7 @@ class Interpreter:
                 )
                 stack.append(recent[key] if key in recent else self._frame(*key))
             frame = _word(page, start + caller)[0]
-        raise ValueError("the frames form a loop")
+        raise ValueError("the frames lead nowhere")
 
     def _frame(self, code: int, instruction: int) -> int:
         at, head = self._at, os.pread(self.memory, HEAD, code)

@@ -22,7 +22,8 @@ SHORTEST_INTERVAL_S = 0.002
 CPU_SHARE, MOST_CPU_SHARE = 0.04, 0.5
 # And as a run grows long, so that its file stays small: after 400 s, every 20 ms.
 INTERVAL_PER_SECOND, LONGEST_INTERVAL_S = 1 / 20_000, 0.02
-LOGS_EVERY_S, SEARCH_EVERY_S = 0.1, 1.0
+# It looks for new processes this often, unless that would take more of a core than this.
+SEARCH_EVERY_S, SEARCH_SHARE = 0.1, 0.01
 
 
 class Sampler:
@@ -35,19 +36,18 @@ class Sampler:
 
     def run(self) -> None:
         """Processes that use CUDA are sampled each time, and others, such as workers, in turn."""
-        started, checked, searched = time.monotonic(), 0.0, 0.0
+        started, checked, next_search = time.monotonic(), 0.0, 0.0
         cost, turn, pause = 0.0, 0, 0.0
         while not select.select([self._parent], [], [], pause)[0]:
-            if (now := time.monotonic()) > checked + LOGS_EVERY_S:
+            if (now := time.monotonic()) > checked + SEARCH_EVERY_S:
                 checked, known, self._logged = now, self._logged, logged_pids(self._folder)
-                if self._logged != known or (known and now > searched + SEARCH_EVERY_S):
-                    searched = now
-                    self._search()
+                if self._logged != known or (known and now > next_search):
+                    next_search = now + min(self._search() / SEARCH_SHARE, 1)
                 for process in self._processes.values():
                     process.interpreter.forget()
             main = [one for one in self._processes.values() if one.own_pid in self._logged]
             if not main:
-                pause = LOGS_EVERY_S / 4
+                pause = SEARCH_EVERY_S / 4
                 continue
             others = [one for one in self._processes.values() if one not in main]
             turn, before = turn + 1, time.perf_counter()
@@ -70,11 +70,13 @@ class Sampler:
                     self._processes.pop(process.interpreter.pid).close()
         self._names.append(SAMPLES, rows)
 
-    def _search(self) -> None:
-        family = []
+    def _search(self) -> float:
+        """Gives the seconds that the list of processes took."""
+        family, before = [], time.thread_time()
         for pid in self._roots:
             with suppress(psutil.Error):
                 family += [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+        took = time.thread_time() - before
         for member in family:
             if member.pid not in (*self._processes, *self._refused, os.getpid()):
                 with suppress(OSError, psutil.Error):
@@ -82,6 +84,7 @@ class Sampler:
         for own_pid, why in self._refused.values():
             if own_pid in self._logged:
                 (self._folder / PROBLEMS).write_text(why)
+        return took
 
     def _add(self, member: psutil.Process) -> None:
         # In a container, a process has another number for itself.

@@ -8,7 +8,7 @@ from typing import Any, cast
 import msgspec
 
 from warpmeter.sources.kineto.header import read_header
-from warpmeter.sources.kineto.python import place_of
+from warpmeter.sources.kineto.python import frame_of, module_of, plain_frame
 from warpmeter.sources.kineto.work import WorkArguments, describe
 from warpmeter.sources.ncu.export import ExportError, quoted
 from warpmeter.sources.traces.chrome import Event
@@ -107,11 +107,13 @@ class KinetoReader:
         self._trace.ranges.add(start, end, (_thread(event.tid), _STEP_NUMBER.sub("", name)))
 
     def _function(self, event: Event, name: str, start: int, end: int) -> None:
-        module, line = place_of(name)
-        if module:
-            self._trace.modules.add(start, end, (_thread(event.tid), module))
-        elif line:
-            self._trace.functions.add(start, end, (_thread(event.tid), line))
+        thread, name = _thread(event.tid), plain_frame(name)
+        if module := module_of(name):
+            return self._trace.modules.add(start, end, (thread, module))
+        _, file, line, owner = frame_of(name)
+        if owner == "user":
+            self._trace.functions.add(start, end, (thread, f"{file}:{line}"))
+        return None
 
     def _counters(self, event: Event, name: str, start: int, end: int) -> None:
         """Kineto makes these events' times up: it spreads them evenly over the trace."""

@@ -10,6 +10,7 @@ import sysconfig
 NOBODY, FRAMEWORK, LIBRARY, USER = range(4)
 
 FRAMEWORKS = ("torch", "triton", "cupy", "cupyx", "numba", "jax")
+_OF_TORCH = ("nn/", "optim/", "autograd/", "cuda/", "utils/", "distributed/", "serialization", "_")
 _INSTALLED = re.compile(
     r".*/(?:(?:site|dist)-packages|lib(?:64)?/python3\.\d+|torchinductor_[^/]*)/"
 )
@@ -25,7 +26,7 @@ def owners(scripts: str | None, is_command: bool) -> list[tuple[str, int]]:
         # A command such as `vllm` is a script of five lines.
         *([(scripts + "/", NOBODY)] if scripts else []),
         # PyTorch, where it is installed from its sources.
-        *((f"/torch/{part}", FRAMEWORK) for part in ("nn/", "optim/", "autograd/", "cuda/", "_")),
+        *((f"/torch/{part}", FRAMEWORK) for part in _OF_TORCH),
         *((part, USER) for part in ("<stdin>", "<ipython-input")),
         ("<string>", USER if is_command else NOBODY),
         ("<", NOBODY),

@@ -1,0 +1,186 @@
+"""Made-up runs of ten steps: a kernel of 10 ms, and then 30 ms in which the GPU waits."""
+
+import pytest
+from made_tables import MS, US, run
+from stored_tables import views_of
+
+from warpmeter.outputs.terminal.summary_host import host_lines
+from warpmeter.store.schemas import from_rows
+
+STEPS, MAIN = 10, 100
+TRAIN = ("train", "train.py", 50, "user")
+ITEM = ("Photos.__getitem__", "data.py", 40, "user")
+FETCH = ("_MapDatasetFetcher.fetch", "torch/utils/data/_utils/fetch.py", 52, "library")
+LOADER = (
+    "_MultiProcessingDataLoaderIter._get_data",
+    "torch/utils/data/dataloader.py",
+    9,
+    "library",
+)
+GET = ("Queue.get", "queue.py", 171, "python")
+LOOP = ("BaseEventLoop.run_forever", "asyncio/base_events.py", 607, "python")
+BACKWARD = ("_engine_run_backward", "torch/autograd/graph.py", 829, "library")
+
+
+def library(function):
+    return (function, "transformers/trainer.py", 7, "library")
+
+
+def made(*threads, idle_ms=30, calls=(), launchers=(MAIN,), names=None):
+    """A thread is (number, where), and `where(ms)` its stack and state that long into a step.
+
+    A negative number is a helper's. Samples are 1 ms apart, from 0.5 ms.
+    """
+    tables, step_ms = run(), 10 + idle_ms
+    own = {"run_id": tables["runs"]["run_id"][0].as_py(), "origin": "measured"}
+    starts = [round(step * step_ms * MS) for step in range(STEPS + 1)]
+    launches = [
+        {
+            "launch": n,
+            "start_ns": at,
+            "call_start_ns": at - 10 * US,
+            "thread": launchers[n % len(launchers)],
+        }
+        | (names(n) if names else {})
+        for n, at in enumerate(starts)
+    ]
+    same = {"kernel": "k", "duration_ns": 10 * MS, "call_duration_ns": 5 * US, "device": 0}
+    tables["launches"] = from_rows("launches", launches, process=0, **same, **own)
+    waits = [
+        {"name": name, "start_ns": at + first * MS, "duration_ns": round((last - first) * MS)}
+        for at in starts[:-1]
+        for name, first, last in calls
+    ]
+    tables["calls"] = from_rows("calls", waits, process=0, thread=MAIN, **own)
+    stacks, samples = {}, []
+    for time in range(MS // 2, starts[-1] + 10 * MS, MS):
+        for thread, where in threads:
+            frames, state = where(time / MS % step_ms)
+            for depth in range(len(frames)):
+                stacks.setdefault(tuple(frames[: depth + 1]), len(stacks))
+            place = {
+                "thread": abs(thread),
+                "helper": thread < 0,
+                "stack": stacks.get(tuple(frames)),
+            }
+            samples += [place | {"time_ns": time, "state": state}] * bool(frames)
+    frames = [
+        dict(zip(("function", "file", "line", "owner"), path[-1], strict=True))
+        | {"stack": stack, "caller": stacks.get(path[:-1])}
+        for path, stack in stacks.items()
+    ]
+    tables["host_samples"] = from_rows("host_samples", samples, process=0, stands_for_ns=MS, **own)
+    tables["host_stacks"] = from_rows("host_stacks", frames, **own)
+    return views_of(tables)
+
+
+def always(*frames, state="python"):
+    return lambda _: (frames, state)
+
+
+def said(views, *columns):
+    """With each row's share of the idle time."""
+    rows = views.rows("host_time")
+    idle_ns = sum(row["idle_ns"] for row in views.rows("idle_causes"))
+    return [(*(row[name] for name in columns), round(row["idle_ns"] / idle_ns, 3)) for row in rows]
+
+
+def test_only_what_the_host_did_while_the_gpu_waited_counts():
+    def where(ms):
+        hidden, logging = ("hidden", "train.py", 8, "user"), ("log", "train.py", 9, "user")
+        return [TRAIN, hidden] if ms < 10 else [TRAIN, FETCH, ITEM] if ms < 34 else [
+            TRAIN,
+            logging,
+        ], "python"
+
+    views = made((MAIN, where))
+    assert said(views, "function", "file", "line", "loader", "method") == [
+        ("Photos.__getitem__", "data.py", 40, "itself", "sampled", 0.8),
+        ("log", "train.py", 9, None, "sampled", 0.2),
+    ]
+    lines = host_lines(views, views.rows("runs")[0]["run_id"], 100)
+    assert lines[1].endswith(" in Photos.__getitem__, data.py:40")
+    labels = [row["label"] for row in views.rows("host_spans")]
+    assert labels[:3] == ["hidden, train.py:8", "Photos.__getitem__, data.py:40", "log, train.py:9"]
+
+
+def test_under_a_trainer_the_librarys_frames_tell_the_parts_apart():
+    def where(ms):
+        inner = library("Trainer.log") if ms < 28 else library("Trainer._save")
+        return [TRAIN, library("Trainer.train"), inner, ("dumps", "json.py", 1, "python")], "python"
+
+    assert said(made((MAIN, where)), "line", "library_function") == [
+        (50, "Trainer.log", 0.6),
+        (50, "Trainer._save", 0.4),
+    ]
+
+
+WAITS = (MAIN, always(TRAIN, GET, state="waiting"))
+
+
+@pytest.mark.parametrize(
+    ("threads", "function", "activity"),
+    [
+        (
+            [(MAIN, always(TRAIN, LOADER, GET, state="waiting")), (-7, always(FETCH, ITEM))],
+            "Photos.__getitem__",
+            "worker",
+        ),
+        ([WAITS, (101, always(ITEM, state="sleeping"))], "Photos.__getitem__", "worker"),
+        ([WAITS, (101, always(ITEM, GET, state="waiting"))], "train", "waiting"),
+        (
+            [WAITS, (-7, always(LOOP, state="waiting")), (101, always(ITEM, state="sleeping"))],
+            "train",
+            "requests",
+        ),
+        ([(MAIN, always(TRAIN, state="gil")), (101, always(ITEM))], "Photos.__getitem__", "gil"),
+        (
+            [(MAIN, always(TRAIN, ITEM, state="collecting"))],
+            "Photos.__getitem__",
+            "garbage-collection",
+        ),
+        ([(MAIN, always(TRAIN, state="sleeping")), (101, always(ITEM))], "train", "sleeping"),
+    ],
+)
+def test_kinds_of_waiting_are_told_apart(threads, function, activity):
+    assert said(made(*threads), "function", "activity") == [(function, activity, 1)]
+
+
+def test_a_hook_on_the_autograd_thread_is_seen_behind_backward():
+    hook = lambda ms: ([("throttle", "train.py", 3, "user")] * (ms > 10), "sleeping")  # noqa: E731
+    main = always(TRAIN, BACKWARD, state="blocked")
+    views = made((MAIN, main), (101, hook), launchers=(MAIN, MAIN, 101))
+    assert said(views, "function", "activity") == [("throttle", "sleeping", 1)]
+
+
+def test_garbage_that_is_collected_all_over_is_no_functions():
+    views = made((MAIN, lambda ms: ([(f"f{int(ms) % 5}", "a.py", 1, "user")], "collecting")))
+    assert said(views, "function", "description") == [(None, "collecting garbage", 1)]
+
+
+@pytest.mark.parametrize(("idle_ms", "first"), [(1, "read_loss"), (8, "Photos.__getitem__")])
+def test_a_blocking_read_gets_the_restart_and_not_the_work_after_it(idle_ms, first):
+    def where(ms):
+        return [TRAIN, ("read_loss", "train.py", 2, "user") if ms < 10 else ITEM], "native"
+
+    views = made((MAIN, where), idle_ms=idle_ms, calls=[("cuStreamSynchronize", 0, 10.01)])
+    assert said(views, "function") == [(first, 1)]
+
+
+def test_time_before_the_first_sample_is_put_down_to_nothing():
+    seen = iter(range(1000))
+    views = made((MAIN, lambda _: ([ITEM] * (next(seen) >= 200), "python")))
+    shares = dict(said(views, "function"))
+    assert 0.4 < shares[None] < 0.6 and sum(shares.values()) == pytest.approx(1, abs=0.002)
+
+
+def test_the_wait_for_a_launch_belongs_to_its_module_and_operator():
+    def names(launch):
+        return {"module": f"Net.layers.{launch}.norm", "operator": "aten::mul"}
+
+    rows = made(idle_ms=0.1, names=names).rows("host_groups")
+    assert {(row["kind"], row["name"], row["share"]) for row in rows} == {
+        ("module", "Net.layers.N.norm", 1),
+        ("operator", "aten::mul", 1),
+    }
+    assert rows[0]["idle_ns"] == rows[0]["gaps"] * 100 * US
