@@ -69,3 +69,10 @@ def test_sampling_adds_no_execution_for_counters(asked, command, flags):
 def test_whole_ranges_are_refused_where_each_kernel_is_needed(asked, command):
     with pytest.raises(InputError, match="counts kernels together"):
         asked(*command, "--range-by", "nvtx")
+
+
+def test_a_dry_run_hands_the_flags_to_each_step_and_prints_no_secret():
+    words = "project --to h200 --dry-run --python --delay 2 -- ./app --hf-token s3cr3tvalue"
+    *collecting, _ = CliRunner().invoke(APP, words, catch_exceptions=False).stdout.splitlines()
+    ending = "--python --delay 2.0 -- ./app --hf-token '***'"
+    assert [line.endswith(ending) for line in collecting] == [True, True]

@@ -10,6 +10,7 @@ from warpmeter.experiment.options import Options
 from warpmeter.hardware.devices.lookup import find_device, find_targets
 from warpmeter.outputs.formats import Format
 from warpmeter.support.errors import InputError
+from warpmeter.support.redaction import Secrets
 from warpmeter.workflows.projecting.accuracy import Accuracy
 
 
@@ -73,7 +74,8 @@ class ProjectionRequest:
             return shlex.join([*words, *self._projecting_options()])
         if step == "characterize":
             words += ["--accuracy", self.accuracy]
-        return shlex.join([*words, *as_flags(self.options), "--", *self.command()])
+        words += [*as_flags(self.options), "--", *self.command()]
+        return shlex.join(Secrets(words).hide_command(words))
 
     def _projecting_options(self) -> list[str]:
         options = _options(

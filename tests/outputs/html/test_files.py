@@ -3,10 +3,13 @@ import re
 
 import pytest
 from made_tables import US, run, store
+from planted_secrets import holders
 from typer.testing import CliRunner
 
+from warpmeter.analyses.views import Views
 from warpmeter.cli import build_app
 from warpmeter.outputs.html import files, write_report
+from warpmeter.outputs.trace.file import write_trace
 from warpmeter.store.results import Results
 from warpmeter.store.schemas import from_rows
 
@@ -79,6 +82,19 @@ def test_a_table_that_the_page_has_no_room_for_is_named_and_not_linked(results, 
 def test_a_command_line_reaches_no_file(results):
     page = write_report(results, store(results, run(("k", US), command=["app", "--key=hunter2"])))
     assert not [path for path in page.parent.iterdir() if b"hunter2" in path.read_bytes()]
+
+
+def test_no_home_folder_reaches_a_report_or_a_trace(results, tmp_path):
+    file = f"/home/annabel/{'deep/' * 9}train.py"
+    whose = {"python_file": file, "python_line": 7, "nvtx": f"load {file}"}
+    for _ in range(2):
+        tables = run(("k", US), ("k", US, US), launch_columns=whose, params={"data": file})
+        line = {"launch": 0, "kernel": "k", "file": file, "line": 7, "inst_executed": 5}
+        experiment = store(results, tables | {"lines": from_rows("lines", [line])})
+    page = write_report(results, experiment, tmp_path / "out")
+    write_trace(Views(results, experiment), page.with_name("trace.json"), experiment.run_ids)
+    assert holders(page.parent, "nabel") == {}
+    assert holders(page.parent, "~/deep/").keys() > {"report.html", "lines.csv", "trace.json"}
 
 
 def test_an_experiment_without_data_still_has_a_report(results):

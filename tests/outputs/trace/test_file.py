@@ -12,12 +12,13 @@ from made_traces import nsys_export, pytorch_trace
 from stored_tables import views_of
 from typer.testing import CliRunner
 
+from warpmeter.analyses.registry import analyses
 from warpmeter.analyses.views import Views
 from warpmeter.cli import build_app
 from warpmeter.outputs.trace.file import write_trace
 from warpmeter.sources.exported.layout import CATEGORIES
 from warpmeter.store.results import Results
-from warpmeter.store.schemas import from_rows
+from warpmeter.store.schemas import SCHEMAS, from_rows
 from warpmeter.support.errors import InputError
 from warpmeter.workflows.importing import import_files
 
@@ -73,6 +74,12 @@ def test_samples_come_back_and_are_shared_out_once(tmp_path):
 def test_a_real_run_comes_back_the_same(tmp_path, capture_tables, name):
     views = views_of(capture_tables(name))
     assert_same_facts(views, imported(exported(views, tmp_path / "out.json")))
+
+
+def test_every_fact_that_an_analysis_of_time_reads_is_in_a_trace():
+    read = {view for analysis in analyses() for view in analysis.reads} & SCHEMAS.keys()
+    inside_kernels = {"regions", "lines", "instructions", "derived"}
+    assert [view for view in read - inside_kernels - {*CATEGORIES} if "project" not in view] == []
 
 
 def test_odd_names_lost_times_and_several_runs_come_back(tmp_path):

@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from warpmeter.analyses.views import Views
 from warpmeter.outputs.html import memory, overview, projections, trends
 from warpmeter.outputs.html.advice import Advice, ranked_advice
 from warpmeter.outputs.html.cells import report_cells
 from warpmeter.outputs.html.groups import group_table
 from warpmeter.outputs.html.kernels import Kernels, kernel_tables
 from warpmeter.outputs.html.matrix import Matrix, matrix
+from warpmeter.outputs.html.passed_on import PassedOnViews
 from warpmeter.outputs.html.roofline import roofline_chart
 from warpmeter.outputs.html.source import Source, source_listings
 from warpmeter.outputs.html.steps import Steps, steps
@@ -49,7 +49,7 @@ class Content:
 
 
 def gather(results: Results, experiment: Experiment) -> Content:
-    views = Views(results, experiment).refresh()
+    views = PassedOnViews(results, experiment).refresh()
     cells = report_cells(views)
     labels = {run_id: cell.label for cell in cells for run_id in cell.row["run_ids"]}
     run_rows = views.table("runs")

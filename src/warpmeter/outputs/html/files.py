@@ -41,7 +41,7 @@ def write_files(content: Content, folder: Path) -> Path:
     return folder / PAGE
 
 
-def _held(paths: Mapping[str, Path]) -> dict[str, str]:
+def _held(paths: Mapping[str, Path]) -> dict[str, dict[str, str]]:
     """The files that the page has room for, packed, so that it can be passed on alone."""
     held, room = {}, HELD_BYTES
     for name, path in sorted(paths.items(), key=lambda one: one[1].stat().st_size):
@@ -49,7 +49,7 @@ def _held(paths: Mapping[str, Path]) -> dict[str, str]:
             break
         packed = base64.b64encode(zlib.compress(path.read_bytes(), DEFLATE_LEVEL)).decode()
         if len(packed) <= room:
-            held[name], room = packed, room - len(packed)
+            held[name], room = {"bytes": packed}, room - len(packed)
     return held
 
 
@@ -58,7 +58,7 @@ def _arrow(table: Table) -> pa.Table:
     return pa.table({name: [row.get(name) for row in table.rows] for name in names})
 
 
-def _page(content: Content, held: Mapping[str, str]) -> str:
+def _page(content: Content, held: Mapping[str, object]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(ASSETS),
         autoescape=True,

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from warpmeter.analyses.views import Row, Views
+from warpmeter.analyses.views import Row
 from warpmeter.outputs.html import tables as t
 from warpmeter.outputs.html.cells import ReportCell, report_cells
 from warpmeter.outputs.html.kernels import RESOURCES
+from warpmeter.outputs.html.passed_on import PassedOnViews
 from warpmeter.outputs.leading_metrics import leading_metrics
 from warpmeter.store.results import Experiment, Results
 from warpmeter.support.kernel_names import kernel_keys, short_names
@@ -56,7 +57,7 @@ def history_chart(
         known.update(one.run_ids)
         if len(known) > len(experiment.run_ids) + HISTORY_RUNS:
             break
-        history[one.number] = report_cells(Views(results, one))
+        history[one.number] = report_cells(PassedOnViews(results, one))
     if len(history) < 2:
         return []
     # An axis that changed only from one experiment to the next, such as CUDA, continues the line.

@@ -15,6 +15,7 @@ from warpmeter.sources.exported.layout import CATEGORIES, CONSTANT, NAME_COLUMNS
 from warpmeter.store.schemas.host import WORK_VIEWS
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import MISSING, Integers, codes, integers, reals
+from warpmeter.support.redaction.tables import without_homes
 
 # Arrow's text ends at 2 GiB, and a kernel's name can take several kB.
 BATCH_ROWS = 1 << 14
@@ -37,7 +38,7 @@ class RunEvents:
         for view in _SPANS:
             for rows, table in self._batches(view):
                 yield from self._spans(view, rows, table)
-        for table in gaps:
+        for table in map(without_homes, gaps):
             yield from self._gaps(table)
         for _, table in self._batches("counter_samples"):
             yield from self._counters(table)
@@ -46,7 +47,7 @@ class RunEvents:
 
     def _batches(self, view: str) -> Iterator[tuple[Integers, pa.Table]]:
         done = 0
-        for batch in self._run.batches(view):
+        for batch in map(without_homes, self._run.batches(view)):
             for first in range(0, len(batch), BATCH_ROWS):
                 table = batch.slice(first, BATCH_ROWS).drop_columns(list(CONSTANT))
                 yield np.arange(done, done + len(table)), table

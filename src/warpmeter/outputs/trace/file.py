@@ -9,10 +9,12 @@ from warpmeter.analyses.views import Views
 from warpmeter.outputs.trace.events import RunEvents
 from warpmeter.outputs.trace.tracks import Tracks
 from warpmeter.sources.exported.layout import FORMAT, HEADER, OURS
+from warpmeter.store.schemas import from_rows
 from warpmeter.store.schemas.host import WORK_VIEWS
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.atomic import atomic_file
 from warpmeter.support.errors import InputError
+from warpmeter.support.redaction.tables import without_homes
 
 # Level 9 takes four times as long, for a file that is a fifth smaller.
 GZIP_LEVEL = 3
@@ -53,11 +55,12 @@ def _has_timeline(run: StoredRun) -> bool:
 
 
 def _lines(views: Views, runs: Sequence[StoredRun]) -> Iterator[bytes]:
-    ours = json.dumps({OURS: {"format": FORMAT, "runs": [run.row for run in runs]}}, default=str)
+    rows = without_homes(from_rows("runs", [run.row for run in runs])).to_pylist()
+    ours = json.dumps({OURS: {"format": FORMAT, "runs": rows}}, default=str)
     yield f'{{"displayTimeUnit":"ns","{HEADER}":{ours},\n"traceEvents":[\n'.encode()
     tracks = Tracks()
-    for position, run in enumerate(runs):
-        run_id = run.row["run_id"]
-        prefix = f"{run.row['program']} {run_id}: " if len(runs) > 1 else ""
-        yield from RunEvents(run, position, tracks, prefix).lines(views.batches("gaps", run_id))
+    for position, (run, row) in enumerate(zip(runs, rows, strict=True)):
+        prefix = f"{row['program']} {row['run_id']}: " if len(runs) > 1 else ""
+        gaps = views.batches("gaps", row["run_id"])
+        yield from RunEvents(run, position, tracks, prefix).lines(gaps)
     yield ",\n".join(tracks.events()).encode() + b"\n]}\n"

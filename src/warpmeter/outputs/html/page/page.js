@@ -32,7 +32,7 @@ function disableFiles(root) {
 }
 
 async function download(name) {
-  const bytes = await inflate(JSON.parse(document.getElementById("file-data").textContent)[name]);
+  const bytes = await inflate(JSON.parse(document.getElementById("file-data").textContent)[name].bytes);
   const href = URL.createObjectURL(new Blob([bytes], { type: "text/csv" }));
   Object.assign(document.createElement("a"), { href, download: `${name}.csv` }).click();
 }

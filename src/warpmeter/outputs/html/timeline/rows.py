@@ -15,6 +15,7 @@ from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import MISSING, Integers
 from warpmeter.support.kernel_names import short_name
 from warpmeter.support.library_kernels import of_kind
+from warpmeter.support.redaction import without_home
 
 # More would not fit on a screen. The trace has them all.
 MOST_DEVICES = 16
@@ -52,8 +53,6 @@ class RunRows:
 
     def packed(self) -> dict[str, Any]:
         work = joined([self._work(view) for view in _WORK])
-        names = list(self._texts)
-        labels = {n: short_name(names[n], LABEL_WIDTH) for n in np.unique(work["name"]).tolist()}
         gaps = self._read("gaps", "cause call python_file python_line device")
         ranges = self._read("nvtx_ranges", "name nvtx process thread")
         calls = self._read("calls", "name python_file python_line process thread")
@@ -77,9 +76,9 @@ class RunRows:
             self._host(
                 process, *(each.take(each["process"] == process) for each in (ranges, calls))
             )
-        return self._packer.finish(
-            {"rows": self._rows, "texts": list(self._texts), "labels": labels}
-        )
+        texts = list(map(without_home, self._texts))
+        labels = {n: short_name(texts[n], LABEL_WIDTH) for n in np.unique(work["name"]).tolist()}
+        return self._packer.finish({"rows": self._rows, "texts": texts, "labels": labels})
 
     def _read(self, view: str, columns: str) -> Spans:
         return read_spans(self._run, view, columns, self._window, self._texts)
