@@ -1,4 +1,4 @@
-"""The verdict on a program's step in words, which the terminal and the report lay out."""
+"""The stretch and the step in words, which the terminal and the report lay out."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,25 +9,54 @@ _NAMES = {
     "range": "A step, '{}',",
     "period": "A step, from one '{}' to the next,",
     "optimizer": "An optimizer step",
+    "repetition": "A step, found by the launches that repeat,",
 }
+# Steps with tracing on and off differ by less than this through chance alone.
+NOTABLE_CHANGE = 0.1
 
 
 def visible_parts(parts: Sequence[Row], step: Row) -> list[Row]:
-    return [
-        part
-        for part in parts
-        if (part["process"], part["device"]) == (step["process"], step["device"])
-        and part["share"] >= LEAST_SHARE
-    ]
+    return [part for part in of_step(parts, step) if part["share"] >= LEAST_SHARE]
+
+
+def of_step(rows: Sequence[Row], step: Row) -> list[Row]:
+    """The rows about the same process and device."""
+    return [x for x in rows if (x["process"], x["device"]) == (step["process"], step["device"])]
 
 
 def headline(step: Row, *, is_alone: bool) -> str:
+    """It leads into the step's parts."""
     name = _NAMES[step["found_by"]].format(step["name"])
     where = "" if is_alone else f" on {who(step)}"
+    mean, launches = time_text(step["mean_ns"]), count_text(round(step["launches"]), "launch")
     over = f", the mean of {step['steps']:,}" if step["steps"] > 1 else ""
-    left_out = f", leaving out {step['left_out']:,} not steady" if step["left_out"] else ""
-    launches = count_text(round(step["launches"]), "launch")
-    return f"{name} takes {time_text(step['mean_ns'])} and {launches}{where}{over}{left_out}:"
+    over += f" of {step['kinds']} kinds" if step["kinds"] > 1 else ""
+    over += f", leaving out {step['left_out']:,}" if step["left_out"] else ""
+    if step["untraced_ns"] is None:
+        return f"{name} takes {mean} while traced and has {launches}{where}{over}:"
+    own = f"{name} takes {time_text(step['untraced_ns'])} with tracing off{where}"
+    change = step["mean_ns"] / step["untraced_ns"] - 1
+    notice = ""
+    if abs(change) > NOTABLE_CHANGE:
+        notice = f" Under profiling it is {abs(change):.0%} {'longer' if change > 0 else 'shorter'}."
+    traced = f"Traced, it takes {mean} and has {launches}{over}:"
+    return f"{own}, the mean of {step['untraced_steps']:,}.{notice} {traced}"
+
+
+def stretch_words(stretch: Row, activity: Row) -> str:
+    """What a device's busy and idle time are of."""
+    if stretch["basis"] != "steps" or not (outside := activity["startup_ns"]):
+        return f"in {stretch['description']}"
+    return f"in {stretch['description']}, leaving out {time_text(outside)} of other time"
+
+
+def tracing_words(activity: Row) -> str:
+    """How a device's idle time allows for tracing. Empty where there is nothing to say."""
+    if added := activity["profiling_ns"]:
+        return f"Profiling added another {time_text(added)}, which is not counted."
+    if estimate := activity["tracing_ns"]:
+        return f"Part of the idle time is tracing's: not measured, perhaps {time_text(estimate)}."
+    return ""
 
 
 def achievements(step: Row) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from warpmeter.support.columns import Integers
+from warpmeter.support.columns import Flags, Integers
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,9 @@ class Cover:
         start[1:] = np.maximum(start[1:], end[:-1])
         kept = end > start
         return cls(start[kept], end[kept], order[kept])
+
+    def take(self, rows: Flags) -> Self:
+        return self if rows.all() else type(self)(*(values[rows] for values in vars(self).values()))
 
     def until(self, moments: Integers) -> Integers:
         """The time that it has covered by each moment."""

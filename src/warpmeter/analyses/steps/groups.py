@@ -5,24 +5,31 @@ from typing import Any
 
 import numpy as np
 
-from warpmeter.analyses.kernels.members import Members
-from warpmeter.analyses.steps.series import Series
-from warpmeter.support.columns import MISSING, Integers, nullable
+from warpmeter.analyses.kernels.members import read_members
+from warpmeter.analyses.steps import STEP_GROUPS
+from warpmeter.store.schemas import Piece, from_columns
+from warpmeter.store.stored import StoredRun
+from warpmeter.support.columns import MISSING, Integers, integers, nullable, positions, reals
 from warpmeter.support.quantity_names import ALL_KERNELS, STEP_NAME
 from warpmeter.support.row_keys import combined_keys
 from warpmeter.support.unknowns import quotient
 
 
-def group_columns(members: Members, everyone: Sequence[Series]) -> Iterator[dict[str, Any]]:
+def step_groups(run: StoredRun) -> Iterator[Piece]:
+    for columns in _group_columns(run):
+        yield "step_groups", from_columns(STEP_GROUPS, columns, **run.identity)
+
+
+def _group_columns(run: StoredRun) -> Iterator[dict[str, Any]]:
     """With several processes, a step is the mean one of one process."""
-    durations = np.concatenate([series.durations for series in everyone])
-    steps, offset, pieces = len(durations), 0, []
-    for series in everyone:
-        rows = (series.step != MISSING) & (series.work.member != MISSING)
-        pieces.append((series.work.member[rows], series.step[rows] + offset))
-        offset += len(series.durations)
-    member, step = map(np.concatenate, zip(*pieces, strict=True))
-    atom, time = members.atom[member], members.duration[member]
+    members, every = read_members(run), run.read("steps")
+    steady, launches = every.filter(every["steady"]), run.read("launches", ("process", "in_scope"))
+    durations, steps = integers(steady, "duration_ns"), len(steady)
+    keys = integers(launches, "process") << 32 | integers(run.read("launch_steps"), "step") + 1
+    own = positions(integers(steady, "process") << 32 | integers(steady, "step") + 1, keys)
+    own = own[reals(launches, "in_scope") != 0]
+    member = np.flatnonzero((own != MISSING) & np.isfinite(members.duration))
+    step, atom, time = own[member], members.atom[member], members.duration[member]
 
     def columns(
         kind: str, names: Sequence[str], group: Integers, step: Integers, time: Any

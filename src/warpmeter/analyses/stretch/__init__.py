@@ -35,11 +35,12 @@ LAUNCH_STEPS: Columns = {"run_id": TEXT, "launch": INTEGER, "in_stretch": FLAG, 
 ANALYSES = (
     Analysis(
         name="stretch",
-        version=1,
+        version=2,
         per="run",
-        reads=(*WORK_VIEWS, "nvtx_ranges"),
+        reads=(*WORK_VIEWS, "nvtx_ranges", "windows"),
         writes={
             "stretch": STRETCH,
+            "steps": STEPS,
             "stretch_spans": STRETCH_SPANS,
             "launch_steps": LAUNCH_STEPS,
         },

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from warpmeter.analyses.stretch import LAUNCH_STEPS, STRETCH, STRETCH_SPANS
+from warpmeter.analyses.stretch import LAUNCH_STEPS, STEPS, STRETCH, STRETCH_SPANS
 from warpmeter.analyses.stretch.search import RANGE_COLUMNS, Found, find_steps
-from warpmeter.analyses.stretch.series import Series
-from warpmeter.analyses.stretch.spans import Spans, merged, window_spans
+from warpmeter.analyses.stretch.series import Series, has_start
+from warpmeter.analyses.stretch.spans import Spans, holds, merged, window_spans
 from warpmeter.analyses.stretch.work import Work, distinct, read_work
 from warpmeter.store.schemas import Piece, from_columns, from_rows
 from warpmeter.store.stored import StoredRun
@@ -22,17 +22,25 @@ def find_stretch(run: StoredRun) -> Iterator[Piece]:
     about: dict[str, Any] = {"basis": "window", "description": "the whole window"}
     if work := read_work(run):
         found, everyone = _steps(run, work)
-        spans = dict(_spans(work, everyone))
+        # A server's steps are of several kinds, none of them a warm-up for the others.
+        is_cut = run.row["steps_asked"] or has_start(run.row)
+        is_whole = not is_cut and any(series.is_mixed for series in everyone.values())
+        spans = dict(_spans(run, work, everyone, is_whole))
         for device, (start, end) in spans.items():
             own = {"device": None if device == MISSING else device, **run.identity}
             columns = {"start_ns": start, "end_ns": end}
             yield "stretch_spans", from_columns(STRETCH_SPANS, columns, **own)
+        for process, series in everyone.items():
+            own = {"process": None if process == MISSING else process, **run.identity}
+            yield "steps", from_columns(STEPS, _step_columns(series), **own)
         if found:
             _place_launches(work, everyone, spans, inside, step)
             steps = max(len(series.durations) for series in everyone.values())
-            words = f"the {count_text(steps, 'steady step')}" if steps > 1 else "the step"
-            about = {"basis": "steps", "steps": steps, "description": words}
-            about |= {"name": found.name, "found_by": found.found_by}
+            about |= {"name": found.name, "found_by": found.found_by, "steps": steps}
+            inside |= is_whole
+            if not is_whole:
+                words = f"the {count_text(steps, 'steady step')}" if steps > 1 else "the step"
+                about |= {"basis": "steps", "description": words}
     yield from _launch_pieces(run, inside, step, about)
 
 
@@ -40,7 +48,7 @@ def _steps(run: StoredRun, work: Work) -> tuple[Found | None, dict[int, Series]]
     by_process = dict(work.by(work.process))
 
     def series_of(found: Found) -> dict[int, Series]:
-        return {one: Series.of(by_process[one], *own) for one, own in found.stretches.items()}
+        return {one: Series.of(by_process[one], own, run.row) for one, own in found.marks.items()}
 
     if not (found := find_steps(by_process, run.read("nvtx_ranges", RANGE_COLUMNS))):
         return None, {}
@@ -51,18 +59,31 @@ def _steps(run: StoredRun, work: Work) -> tuple[Found | None, dict[int, Series]]
     return found, everyone
 
 
-def _spans(work: Work, everyone: Mapping[int, Series]) -> Iterator[tuple[int, Spans]]:
+def _step_columns(series: Series) -> dict[str, Any]:
+    return {
+        "step": np.arange(len(series.start)),
+        "start_ns": series.start,
+        "duration_ns": series.end - series.start,
+        "launches": series.launches,
+        "steady": series.steady,
+        "kind": series.kind,
+    }
+
+
+def _spans(
+    run: StoredRun, work: Work, everyone: Mapping[int, Series], is_whole: bool
+) -> Iterator[tuple[int, Spans]]:
     """A device on which no process steps has its window."""
-    stepping: dict[int, list[Series]] = {}
+    stepping: dict[int, list[Spans]] = {}
     for series in everyone.values():
+        own = series.start[series.steady], series.end[series.steady]
         for device in distinct(series.work.device[series.in_steady & series.work.is_kernel]):
-            stepping.setdefault(device, []).append(series)
+            stepping.setdefault(device, []).append(own)
     for device in distinct(work.device[work.asked]):
-        if own := stepping.get(device):
-            start = np.concatenate([series.start[series.steady] for series in own])
-            yield device, merged(start, start + np.concatenate([one.durations for one in own]))
-        else:
-            yield device, window_spans(work.take(work.device == device))
+        spans = stepping.get(device, [])
+        if is_whole or not spans:
+            spans.append(window_spans(work.take(work.device == device), run.read("windows")))
+        yield device, merged(*map(np.concatenate, zip(*spans, strict=True)))
 
 
 def _place_launches(
@@ -74,10 +95,9 @@ def _place_launches(
 ) -> None:
     """A process with no steps takes part with the launches that start in the others' stretch."""
     others = (work.row != MISSING) & ~np.isin(work.process, list(everyone))
-    for device, (start, end) in spans.items():
+    for device in spans:
         own = others & (work.device == device)
-        begun = np.searchsorted(start, work.start[own], side="right")
-        inside[work.row[own]] = begun > np.searchsorted(end, work.start[own], side="right")
+        inside[work.row[own]] = holds(spans[device], work.start[own])
     for series in everyone.values():
         launches = series.work.row != MISSING
         rows = series.work.row[launches]

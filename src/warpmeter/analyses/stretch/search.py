@@ -1,4 +1,4 @@
-"""What a run's step is: a range named like one, the optimizer's, or any range that repeats."""
+"""What a run's step is: a range named like one, the optimizer's, or whatever else repeats."""
 
 import re
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
+from warpmeter.analyses.stretch.repeating import Marks, repeating_steps
 from warpmeter.analyses.stretch.work import PHASES, Work
 from warpmeter.support.columns import Integers, codes, integers
 
@@ -15,6 +16,7 @@ RANGE_COLUMNS = ("process", "name", "start_ns", "duration_ns")
 
 _STEP = re.compile(r"step|iter|batch(?!_?norm)", re.IGNORECASE)
 _WARMUP = re.compile(r"warm.?up", re.IGNORECASE)
+_EPOCH = re.compile(r"epoch|eval|valid", re.IGNORECASE)
 _COUNTER = re.compile(r"[\s#:=_-]*\d+(?:\s*(?:to|of|/)\s*\d+)?")
 # Shares of the kernel time from a range's first start to its last end. With less than MOST, a
 # range named like a step is something else, such as `optimizer.step`. With less than NEARLY_ALL,
@@ -23,19 +25,23 @@ MOST, NEARLY_ALL = 0.5, 0.9
 # Of all the kernel time in scope. Less than this is not what the program spends its time on.
 LEAST = 0.1
 
-Stretches = tuple[Integers, Integers]
+FoundBy = Literal["range", "period", "optimizer", "repetition"]
 
 
 @dataclass(frozen=True)
 class Found:
-    name: str
-    found_by: Literal["range", "period", "optimizer"]
-    stretches: Mapping[int, Stretches]
-    """For each process, when the host began and ended each step."""
+    name: str | None
+    found_by: FoundBy
+    marks: Mapping[int, Marks]
+    """Of each process that has steps."""
+
+    @property
+    def steps(self) -> int:
+        return max(len(own.closed) for own in self.marks.values())
 
     def as_periods(self) -> "Found | None":
         """From the end of each step to that of the next."""
-        periods = {process: _periods(ends) for process, (_, ends) in self.stretches.items()}
+        periods = {process: _periods(own.closed) for process, own in self.marks.items()}
         return _found(self.name, "period", periods)
 
 
@@ -70,17 +76,20 @@ def find_steps(work: Mapping[int, Work], ranges: pa.Table) -> Found | None:
             return None
         # Of ranges that hold the same kernels, the outer ones are fewer.
         name = int(np.lexsort((count, -held * candidates))[0])
-        stretches = {process: _stretches(one, name) for process, one in own.items()}
-        found = _found(names[name], "range", stretches)
+        marks = {process: _marks(one, name) for process, one in own.items()}
+        found = _found(names[name], "range", marks)
         return found if held[name] >= NEARLY_ALL * spanned[name] else found and found.as_periods()
 
     optimizer = {process: _periods(_optimizer_ends(one)) for process, one in work.items()}
-    return (
-        best(like_a_step & (held >= MOST * spanned) & ((count > 1) | (held >= MOST * total)))
-        or _found("optimizer", "optimizer", optimizer)
-        or best(count > 1)
-        or best(held >= NEARLY_ALL * total)
-    )
+    marked = best(like_a_step & (held >= MOST * spanned) & ((count > 1) | (held >= MOST * total)))
+    if found := marked or _found("optimizer", "optimizer", optimizer):
+        return found
+    repeating = _found(None, "repetition", {key: repeating_steps(one) for key, one in work.items()})
+    if not repeating:
+        return best(count > 1) or best(held >= NEARLY_ALL * total)
+    # A range that comes more often than the launches repeat is a layer's.
+    is_epoch = np.array([bool(_EPOCH.search(name)) for name in names], bool)
+    return best((count > 2) & (count <= repeating.steps + 2) & ~is_epoch) or repeating
 
 
 def _names(ranges: pa.Table) -> tuple[Integers, list[str]]:
@@ -103,14 +112,14 @@ def _own_ranges(ranges: pa.Table, named: Integers, process: int, work: Work) -> 
     return _Ranges(named[rows][kept], start[kept], end[kept], held[kept])
 
 
-def _stretches(ranges: _Ranges, name: int) -> Stretches:
+def _marks(ranges: _Ranges, name: int) -> Marks:
     """Ranges that overlap, on several threads or one in another, are one step."""
     start, end = ranges.start[ranges.name == name], ranges.end[ranges.name == name]
     if not len(start):
-        return start, end
+        return Marks(start, end)
     end = np.maximum.accumulate(end)
     apart = start[1:] >= end[:-1]
-    return start[np.append(True, apart)], end[np.append(apart, True)]
+    return Marks(start[np.append(True, apart)], end[np.append(apart, True)])
 
 
 def _optimizer_ends(work: Work) -> Integers:
@@ -119,12 +128,10 @@ def _optimizer_ends(work: Work) -> Integers:
     return np.unique(work.queued[rows[updating & ~np.append(updating[1:], False)]])
 
 
-def _periods(ends: Integers) -> Stretches:
-    return ends[:-1], ends[1:]
+def _periods(ends: Integers) -> Marks:
+    return Marks(ends[:-1], ends[1:])
 
 
-def _found(
-    name: str, found_by: Literal["range", "period", "optimizer"], stretches: dict[int, Stretches]
-) -> Found | None:
-    kept = {process: own for process, own in stretches.items() if len(own[0])}
+def _found(name: str | None, found_by: FoundBy, marks: Mapping[int, Marks | None]) -> Found | None:
+    kept = {process: own for process, own in marks.items() if own and len(own.closed)}
     return Found(name, found_by, kept) if kept else None

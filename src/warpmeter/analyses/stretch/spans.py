@@ -1,9 +1,10 @@
 """The time that the stretch covers on a device."""
 
 import numpy as np
+import pyarrow as pa
 
-from warpmeter.analyses.stretch.work import Work
-from warpmeter.support.columns import Integers
+from warpmeter.analyses.stretch.work import Work, distinct
+from warpmeter.support.columns import Flags, Integers, integers
 
 Spans = tuple[Integers, Integers]
 
@@ -16,18 +17,26 @@ def merged(start: Integers, end: Integers) -> Spans:
     return start[first], end[last]
 
 
-def window_spans(work: Work) -> Spans:
+def holds(spans: Spans, moments: Integers) -> Flags:
+    begun, ended = (np.searchsorted(times, moments, side="right") for times in spans)
+    return np.asarray(begun > ended)
+
+
+def window_spans(work: Work, windows: pa.Table) -> Spans:
     """From the first work in scope to the last, but for the time of kernels that are out of scope.
 
-    The wait for a kernel is its own, unless it leads from other work into an NVTX range.
+    The wait for a kernel is its own, unless it leads from other work into an NVTX range. With
+    all work in scope, the time in which its processes were being recorded counts too.
     """
-    order = np.argsort(work.start, kind="stable")
-    start, end, asked = work.start[order], work.end[order], np.flatnonzero(work.in_scope[order])
-    foreign = np.flatnonzero((work.is_kernel & ~work.in_scope)[order])
+    work = work.by_start()
+    start, end, asked = work.start, work.end, np.flatnonzero(work.in_scope)
+    foreign = np.flatnonzero(work.is_kernel & ~work.in_scope)
     passed = np.searchsorted(foreign, asked)
     firsts = np.flatnonzero(np.diff(passed, prepend=-1))
     opens, closes = start[asked[firsts]], np.maximum.reduceat(end[asked], firsts)
     before, after = foreign[passed[firsts[1:]] - 1], asked[firsts[1:]]
-    stays = work.where[order[before]] == work.where[order[after]]
+    stays = work.where[before] == work.where[after]
     opens[1:] = np.where(stays, np.minimum(end[before], opens[1:]), opens[1:])
-    return merged(opens, closes)
+    own = np.isin(integers(windows, "process"), distinct(work.process)) & work.in_scope.all()
+    opens = np.append(opens, integers(windows, "start_ns")[own])
+    return merged(opens, np.append(closes, integers(windows, "end_ns")[own]))

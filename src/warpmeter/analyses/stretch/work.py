@@ -64,6 +64,10 @@ class Work:
         for value in distinct(column):
             yield value, self.take(column == value)
 
+    def by_start(self) -> Self:
+        is_in_order = (self.start[1:] >= self.start[:-1]).all()
+        return self if is_in_order else self.take(np.argsort(self.start, kind="stable"))
+
     @cached_property
     def is_kernel(self) -> Flags:
         return self.kind < Kind.COPY
@@ -72,6 +76,12 @@ class Work:
     def asked(self) -> Flags:
         """The kernels in scope."""
         return self.is_kernel & self.in_scope
+
+    @cached_property
+    def kernel_of(self) -> Integers:
+        """For each number in `names`: one for its kernel, whatever the grid."""
+        kernels = Names()
+        return np.array([kernels.add(row[:2]) for row in self.names.rows], np.int64)
 
     def queued_by(self, moments: Integers) -> Integers:
         """How many pieces the host had queued by each moment."""

@@ -1,119 +1,112 @@
-"""When one GPU worked and when it waited, with start-up told apart from the program's loop."""
+"""How much of the stretch one GPU worked, and whether it kept waiting for the host."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from warpmeter.analyses.timeline.spans import Names, Spans, idle_stretches
-from warpmeter.support.columns import Flags, Integers
+from warpmeter.analyses.timeline.causes import CAUSE_NAMES, Cause
+from warpmeter.analyses.timeline.device import Device
+from warpmeter.support.columns import Integers
+from warpmeter.support.kernel_names import short_name
+from warpmeter.support.quantities import time_text
 
 GAPS_NAMED = 3
-# With fewer launches after start-up there is no loop to judge.
+# With fewer launches and no steps, there is no habit to judge.
 LOOP_LAUNCHES = 16
-# A checkpoint, or a pause between warm-up and the real work, happens once. A stall recurs.
-ONE_OFF_GAPS = 2
+# A checkpoint happens once, and a stall recurs. That shows only in so many steps for each gap.
+ONE_OFF_GAPS, STEPS_PER_ONE_OFF = 2, 4
 # A loop that keeps its queue full idles a few percent, between back-to-back kernels.
 HOST_BOUND_IDLE_SHARE = 0.3
 # Less waiting than this is not worth anyone's attention, whatever its share.
 HOST_BOUND_IDLE_NS = 10_000_000
+EVIDENCE_NAME_WIDTH = 80
+# A finding names the largest cause, and the next ones that have this share of the idle time.
+NAMED_CAUSES, NAMED_SHARE = 3, 0.1
 
 Row = dict[str, Any]
 
 
-class Timeline:
-    """With a loop, busy and idle time are the loop's. Otherwise they cover all work in scope."""
+def activity(
+    device: Device,
+    causes: Sequence[Row],
+    steps: int,
+    profiling_ns: int | None,
+    run: Mapping[str, Any],
+) -> Row:
+    """`profiling_ns` is what tracing was measured to add. Without that, there is an estimate."""
+    work, gaps, (opens, closes) = device.work, device.gaps, device.spans
+    length, asked = int((closes - opens).sum()), work.in_scope
+    whole = max(work.end[asked].max(), closes[-1]) - min(work.start[asked].min(), opens[0])
+    unseen_ns = int(gaps.counted_ns[gaps.cause == Cause.UNSEEN].sum())
+    busy_ns, idle_ns = length - int(gaps.counted_ns.sum()), sum(row["idle_ns"] for row in causes)
+    kernels = work.start[work.is_kernel]
+    launches = int((np.searchsorted(kernels, closes) - np.searchsorted(kernels, opens)).sum())
 
-    def __init__(self, work: Sequence[Spans], names: Names) -> None:
-        """`work` is one device's kernels, copies and memsets."""
-        self.kernels, self._copies, self._names = work[0], work[1], names
-        start, end = (np.concatenate([getattr(one, at) for one in work]) for at in ("start", "end"))
-        self.gap_start, self.gap_end = holes = idle_stretches(start, end)
-        self.counted = np.zeros(len(self.gap_start), bool)
-        kernels = self.kernels
-        if not kernels.in_scope.any():
-            return
-        asked = np.concatenate([one.in_scope for one in work])
-        if not asked.all():
-            start, end = start[asked], end[asked]
-            holes = idle_stretches(start, end)
-        opens, closes = start.min(), end.max()
-        del start, end
-        self._whole_ns = int(closes - opens)
-
-        # A kernel's first launch may have waited for its code to be compiled or loaded.
-        first = np.zeros(len(kernels.start), bool)
-        earliest = np.full(kernels.what.max() + 1, len(first))
-        np.minimum.at(earliest, kernels.what, np.arange(len(first)))
-        first[earliest[earliest < len(first)]] = True
-        # New kernels in the second half are an epilogue, such as an evaluation, and not warm-up.
-        own = first[kernels.in_scope]
-        last_new = int(np.flatnonzero(own[: len(own) // 2 + 1]).max(initial=0))
-        self._has_loop = has_loop = int((~own[last_new:]).sum()) >= LOOP_LAUNCHES
-        self._launches = len(own) - last_new * has_loop
-        if has_loop:
-            opens = kernels.start[kernels.in_scope][last_new]
-            closes = kernels.end[kernels.in_scope].max()
-        inside = (holes[0] >= opens) & (holes[1] <= closes)
-        self._busy_ns = int(closes - opens - (holes[1] - holes[0])[inside].sum())
-
-        # The wait for a kernel is its own, unless it leads from other work into the range.
-        following = np.searchsorted(kernels.start, self.gap_end)
-        stays = np.append(True, kernels.in_scope[:-1] | (kernels.where[:-1] == kernels.where[1:]))
-        waits = np.append(kernels.in_scope & stays & ~(first & has_loop), not has_loop)
-        self.counted = waits[following] & (self.gap_start >= opens) & (self.gap_end <= closes)
-
-    def counted_ns(self) -> Integers:
-        """Each gap's length, or 0 if it does not count."""
-        return np.where(self.counted, self.gap_end - self.gap_start, 0)
-
-    def activity(self, was_queued: Flags, tracing_ns_per_launch: float | None) -> Row:
-        """A gap before work that was already queued is no wait for the host."""
-        gap_ns = self.counted_ns()
-        idle_ns = int(gap_ns.sum())
-        gap_ns[was_queued] = 0
-        one_off = int(gap_ns[_largest(gap_ns, ONE_OFF_GAPS)].sum())
+    # Work that was queued waits for no host. With no steps, code that loads is start-up's.
+    excused = [Cause.QUEUED, Cause.UNSEEN, *[Cause.LOADING] * (not steps)]
+    waiting = sum(row["idle_ns"] for row in causes if CAUSE_NAMES.index(row["cause"]) not in excused)
+    tracing_ns = None
+    if profiling_ns is None and run["tracing_ns_per_launch"] is not None:
         # All that tracing cost the host may have become waiting for it, and no more.
-        waiting = int(gap_ns.sum())
-        tracing_ns = min(round((tracing_ns_per_launch or 0) * self._launches), waiting)
-        recurring = waiting - one_off - tracing_ns
-        untraced = self._busy_ns + idle_ns - one_off - tracing_ns
-        enough = max(HOST_BOUND_IDLE_NS, HOST_BOUND_IDLE_SHARE * untraced)
-        return {
-            "busy_ns": self._busy_ns,
-            "idle_ns": idle_ns,
-            "busy_share": 1 - idle_ns / max(self._busy_ns + idle_ns, 1),
-            "startup_ns": self._whole_ns - self._busy_ns - idle_ns,
-            "has_loop": self._has_loop,
-            "host_bound": self._has_loop and recurring >= enough,
-            "tracing_ns": None if tracing_ns_per_launch is None else tracing_ns,
-        }
+        tracing_ns = min(round(run["tracing_ns_per_launch"] * launches), waiting)
+    waits = np.where(np.isin(gaps.cause, excused), 0, gaps.counted_ns)
+    one_offs = min(ONE_OFF_GAPS, steps // STEPS_PER_ONE_OFF) if steps else ONE_OFF_GAPS
+    doubted = int(waits[_largest(waits, one_offs)].sum()) + (tracing_ns or 0)
+    enough = max(HOST_BOUND_IDLE_NS, HOST_BOUND_IDLE_SHARE * (busy_ns + idle_ns - doubted))
+    return {
+        "busy_ns": busy_ns,
+        "idle_ns": idle_ns,
+        "busy_share": busy_ns / max(busy_ns + idle_ns + unseen_ns, 1),
+        "startup_ns": int(whole) - length,
+        "has_loop": bool(steps),
+        "host_bound": bool(steps or launches >= LOOP_LAUNCHES) and waiting - doubted >= enough,
+        "tracing_ns": tracing_ns,
+        "profiling_ns": profiling_ns,
+        "unseen_ns": unseen_ns,
+    }
 
-    def longest_gaps(self) -> list[Row]:
-        return [self._gap(gap) for gap in _largest(self.counted_ns(), GAPS_NAMED)]
 
-    def _gap(self, gap: int) -> Row:
-        """Its neighbours are kernels, which the copies in between usually feed, or else copies."""
-        start, end = int(self.gap_start[gap]), int(self.gap_end[gap])
-        kernels, copies = self.kernels, self._copies
-        row: Row = {"start_ns": start, "duration_ns": end - start}
-        following = int(np.searchsorted(kernels.start, end))
-        previous = int(kernels.end[:following].argmax()) if following else None
-        upcoming = following if following < len(kernels.start) else None
-        for side, kernel in (("previous", previous), ("next", upcoming)):
-            row[side], row[f"{side}_nvtx"] = "(memset)", None
-            touching = copies.end == start if side == "previous" else copies.start == end
-            if kernel is not None:
-                what, where = self._names[kernels.what[kernel]], self._names[kernels.where[kernel]]
-                row[side] = (what[0] or "?") if what else "(CUDA graph)"
-                row[f"{side}_nvtx"] = where[0] if where else None
-            elif touching.any():
-                row[side] = f"({self._names[copies.what[touching.argmax()]][0]} copy)"
-        return row
+def longest_gaps(device: Device) -> list[Row]:
+    idle_ns = np.where(device.gaps.cause == Cause.UNSEEN, 0, device.gaps.counted_ns)
+    return [_gap(device, gap) for gap in _largest(idle_ns, GAPS_NAMED)]
+
+
+def _gap(device: Device, gap: int) -> Row:
+    """Its neighbours are kernels, which the copies in between usually feed, or else copies."""
+    start, end, work = int(device.gaps.start[gap]), int(device.gaps.end[gap]), device.work
+    row: Row = {"start_ns": start, "duration_ns": end - start}
+    following = int(np.searchsorted(work.start, end))
+    before, after = np.split(np.arange(len(work.start)), [following])
+    for side, rows, edge in (("previous", before, "opens"), ("next", after, "closes")):
+        rows = rows[work.is_kernel[rows]] if work.is_kernel[rows].any() else rows
+        row[side], row[f"{side}_nvtx"] = f"(recording {edge})", None
+        if len(rows):
+            nearest = rows[work.end[rows].argmax() if side == "previous" else 0]
+            row[side] = work.names[work.what[nearest]][0] or "?"
+            row[f"{side}_nvtx"] = work.names[work.where[nearest]][0]
+    return row
+
+
+def host_bound_evidence(device: int, row: Row, stretch: Row, causes: Sequence[Row], gap: Row) -> str:
+    share = row["idle_ns"] / (row["busy_ns"] + row["idle_ns"] + row["unseen_ns"])
+    idle = f"idle {share:.0%} of the time ({time_text(row['idle_ns'])})"
+    sentences = [f"In {stretch['description']}, GPU {max(device, 0)} was {idle}."]
+    known = [row for row in causes[:NAMED_CAUSES] if row["cause"] != CAUSE_NAMES[Cause.UNKNOWN]]
+    if named := known[:1] + [row for row in known[1:] if row["share"] >= NAMED_SHARE]:
+        parts = (f"{row['share']:.0%} is {row['description']}" for row in named)
+        sentences.append(f"Of that, {'; '.join(parts)}.")
+    before, after = (
+        short_name(gap[side], EVIDENCE_NAME_WIDTH)
+        + (f" in {gap[f'{side}_nvtx']}" if gap[f"{side}_nvtx"] else "")
+        for side in ("previous", "next")
+    )
+    length = time_text(gap["duration_ns"])
+    return " ".join([*sentences, f"The longest gap, {length}, lies between {before} and {after}."])
 
 
 def _largest(values: Integers, count: int) -> Integers:
     """The positions of the largest values above 0, and of equal ones the earliest."""
-    least = np.partition(values, -count)[-count] if len(values) > count else 0
+    least = np.partition(values, -count)[-count] if len(values) > count > 0 else 0
     found = np.flatnonzero(values >= max(least, 1))
     return found[np.argsort(-values[found], kind="stable")][:count]

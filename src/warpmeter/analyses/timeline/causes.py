@@ -31,6 +31,8 @@ class Cause(IntEnum):
     ALLOCATION = 7
     LOADING = 8
     OTHER_CALL = 9
+    UNSEEN = 10
+    """No idle time: see `unseen`."""
 
 
 CAUSE_NAMES = [cause.name.lower().replace("_", "-") for cause in Cause]

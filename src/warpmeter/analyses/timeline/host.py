@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from warpmeter.analyses.stretch.names import Codes, Names
 from warpmeter.analyses.timeline.causes import (
     NO_CALL,
     QUEUE_DEPTH,
@@ -16,12 +17,12 @@ from warpmeter.analyses.timeline.causes import (
     Waits,
     find_causes,
 )
-from warpmeter.analyses.timeline.spans import Codes, Names
 from warpmeter.store.schemas import SCHEMAS
 from warpmeter.store.schemas.host import WORK_VIEWS
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import MISSING, Flags, Integers, codes, equals, integers, reals
-from warpmeter.support.cuda_calls import LONG_CALL_NS, call_kind, is_collective, plain_name
+from warpmeter.support.cuda_calls import LONG_CALL_NS, call_kind, plain_name
+from warpmeter.support.library_kernels import of_kind
 from warpmeter.support.row_keys import row_keys
 
 # A smaller copy from or to pageable memory costs its wait, and next to nothing for its bytes.
@@ -53,6 +54,8 @@ class Explained:
     cause: NDArray[np.int8]
     call: Codes
     line: Codes
+    is_ahead: Flags
+    """Whether the work that ends it was queued before it began."""
 
 
 class _Ends:
@@ -80,8 +83,12 @@ class Host:
                     self._read_work(work.filter(work["call_start_ns"].is_valid()))
         self._read_calls(run.read("calls"))
 
-    def explain(self, device: int, kernel_starts: Integers) -> Explained:
+    def explain(self, device: int, kernel_starts: Integers, tail: tuple[int, int]) -> Explained:
+        """`tail` is when the stretch ends, and a process in it. A gap may end there, with no work."""
         ends = self._ends.pop(device)
+        if self._threads:
+            last = (ends.end == tail[0]) & (ends.queued == NO_CALL)
+            ends.queued[last], ends.process[last] = tail
         cause = np.full(len(ends.start), Cause.UNKNOWN, np.int8)
         call, line = np.full(len(cause), MISSING, np.int32), ends.line
         for first in range(0, len(cause), GAPS_AT_ONCE):
@@ -97,7 +104,13 @@ class Host:
                     awaited, self._awaited_line(ends, gaps), self._call_line[blamed]
                 )
         line[cause <= Cause.QUEUED] = MISSING
-        return Explained(cause, call, line)
+        return Explained(cause, call, line, (ends.queued != NO_CALL) & (ends.queued <= ends.start))
+
+    def waiting_until(self, moments: Integers) -> Integers:
+        """When the synchronization that was under way at each moment returned, or that moment."""
+        start, end = (np.append(times, NO_CALL) for times in self._synchronizations)
+        call = np.searchsorted(end[:-1], moments)
+        return np.maximum(np.where(start[call] < moments, end[call], moments), moments)
 
     def _awaited_line(self, ends: _Ends, gaps: Integers) -> Codes:
         """Of the work that ends each gap. A copy has its line in its call's row."""
@@ -133,7 +146,7 @@ class Host:
         collective = np.zeros(len(work), bool)
         if "kernel" in work.column_names:
             kernel, kernels = codes(work, "kernel")
-            collective = np.array([is_collective(name or "") for name in kernels])[kernel]
+            collective = of_kind(kernels, "communication")[kernel]
             self._note(Cause.LOADING, work, self._is_new(work) & (took >= LOADING_LAUNCH_NS))
         if "direction" in work.column_names:
             pageable, large = (
@@ -177,6 +190,8 @@ class Host:
         start, (name, names) = integers(calls, "start_ns"), codes(calls, "name")
         end, thread = start + integers(calls, "duration_ns"), _of_process(calls, "thread")
         cause = np.array([_by_name(each or "") for each in names], np.int64)[name]
+        waits = np.array([call_kind(each or "") == "synchronization" for each in names], bool)[name]
+        self._synchronizations = start[waits], end[waits]
         # A library may look its kernel up before every launch, which loads nothing.
         cause[(cause == Cause.LOADING) & (end - start < LONG_CALL_NS)] = Cause.LAUNCHING
         # Only a graph takes this long to queue.

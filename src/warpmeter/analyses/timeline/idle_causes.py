@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from warpmeter.analyses.stretch.names import Codes, Names
 from warpmeter.analyses.timeline.causes import CAUSE_NAMES, Cause
-from warpmeter.analyses.timeline.host import Explained
-from warpmeter.analyses.timeline.spans import Names
+from warpmeter.analyses.timeline.gaps import Gaps
 from warpmeter.support.columns import MISSING, Integers
 
 Row = dict[str, Any]
 
 _WORDS = {
-    Cause.UNKNOWN: "not recorded",
+    Cause.UNKNOWN: "no cause on record",
     Cause.QUEUED: "between kernels that were already queued",
     Cause.LAUNCHING: "launching too slowly",
     Cause.NO_CUDA_CALL: "host work with no CUDA call",
@@ -28,40 +28,45 @@ NAMED_LINE_SHARE = 0.25
 MOST_OF_IT = 0.9
 
 
-def idle_causes(gap_ns: Integers, explained: Explained, names: Names) -> list[Row]:
-    """Largest first. A gap of 0 ns is one that does not count."""
-    rows, whole = [], int(gap_ns.sum())
-    for cause in Cause:
-        own = np.flatnonzero((explained.cause == cause) & (gap_ns > 0))
-        if not len(own):
-            continue
-        idle_ns = int(gap_ns[own].sum())
-        call, _ = _largest(explained.call[own], gap_ns[own])
-        line, line_ns = _largest(explained.line[own], gap_ns[own])
-        row = {"cause": CAUSE_NAMES[cause], "gaps": len(own), "idle_ns": idle_ns}
-        row |= {"share": idle_ns / whole, "call": None}
-        if call != MISSING and cause >= Cause.SYNCHRONIZATION:
-            row["call"] = names[call][0]
-        if line != MISSING:
-            row |= dict(zip(("python_file", "python_line"), names[line], strict=True))
-            row["line_share"] = line_ns / idle_ns
-        rows.append(row | {"description": _description(cause, row)})
+def idle_causes(gaps: Gaps, names: Names, profiling_ns: int) -> list[Row]:
+    """Largest first, without the time that profiling added."""
+    traced = np.bincount(gaps.cause, gaps.counted_ns, len(Cause))[: Cause.UNSEEN].astype(np.int64)
+    own, rows = _without(traced, profiling_ns), []
+    for cause in map(Cause, np.flatnonzero(traced).tolist()):
+        at = np.flatnonzero((gaps.cause == cause) & gaps.counted)
+        row: Row = {"cause": CAUSE_NAMES[cause], "gaps": len(at), "traced_ns": int(traced[cause])}
+        row |= {"idle_ns": int(own[cause]), "share": own[cause] / max(own.sum(), 1)}
+        rows.append(row | blame(cause, gaps, at, names))
     return sorted(rows, key=lambda row: -row["idle_ns"])
 
 
-def cause_in_words(cause: str, line: Row) -> str:
-    return _description(Cause(CAUSE_NAMES.index(cause)), {"call": None, **line})
+def _without(traced: Integers, profiling_ns: int) -> Integers:
+    """Tracing slows each launch call, and then each start of a kernel. The rest is spread."""
+    own = traced.copy()
+    for cause in (Cause.LAUNCHING, Cause.QUEUED):
+        taken = min(profiling_ns, int(own[cause]))
+        own[cause], profiling_ns = own[cause] - taken, profiling_ns - taken
+    taken_until = np.round(np.cumsum(own) / max(own.sum(), 1) * profiling_ns).astype(np.int64)
+    return own - np.diff(taken_until, prepend=0)
 
 
-def _largest(number: Any, gap_ns: Integers) -> tuple[int, float]:
+def blame(cause: Cause, gaps: Gaps, at: Integers, names: Names) -> Row:
+    """The call and the line with most time in some gaps of one cause, and all that in words."""
+    gap_ns, row = gaps.end[at] - gaps.start[at], dict[str, Any]()
+    (call, _), (line, line_ns) = (_largest(own[at], gap_ns) for own in (gaps.call, gaps.line))
+    words = _WORDS[cause]
+    if call != MISSING and cause >= Cause.SYNCHRONIZATION:
+        row["call"] = names[call][0]
+        words += f" ({row['call']})"
+    if line != MISSING:
+        (file, number), share = names[line], line_ns / gap_ns.sum()
+        row |= {"python_file": file, "python_line": number, "line_share": share}
+        if share >= NAMED_LINE_SHARE:
+            part = "" if share >= MOST_OF_IT else f", {share:.0%} of it"
+            words += f"{part} {'before' if cause == Cause.NO_CUDA_CALL else 'at'} {file}:{number}"
+    return row | {"description": words}
+
+
+def _largest(number: Codes, gap_ns: Integers) -> tuple[int, float]:
     sums = np.bincount(number + 1, gap_ns)[1:]
     return (int(sums.argmax()), float(sums.max())) if len(sums) else (MISSING, 0)
-
-
-def _description(cause: Cause, row: Row) -> str:
-    words = _WORDS[cause] + (f" ({row['call']})" if row["call"] else "")
-    if (share := row.get("line_share", 0)) < NAMED_LINE_SHARE:
-        return words
-    part = "" if share >= MOST_OF_IT else f", {share:.0%} of it"
-    relation = "before" if cause == Cause.NO_CUDA_CALL else "at"
-    return f"{words}{part} {relation} {row['python_file']}:{row['python_line']}"

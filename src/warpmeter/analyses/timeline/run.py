@@ -1,4 +1,4 @@
-"""The views of when and why each GPU of one run was idle."""
+"""The views of where each GPU's time went in one run."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -6,82 +6,126 @@ from dataclasses import asdict
 import numpy as np
 import pyarrow as pa
 
-from warpmeter.analyses.timeline import ACTIVITY, GAPS, IDLE_CAUSES, LONGEST_GAPS
-from warpmeter.analyses.timeline.activity import Row, Timeline
+from warpmeter.analyses import timeline as views
+from warpmeter.analyses.stretch.spans import Spans
+from warpmeter.analyses.stretch.work import Work, read_work
+from warpmeter.analyses.timeline.activity import Row, activity, host_bound_evidence, longest_gaps
 from warpmeter.analyses.timeline.causes import CAUSE_NAMES, Cause
-from warpmeter.analyses.timeline.host import Explained, Host
+from warpmeter.analyses.timeline.device import Device
+from warpmeter.analyses.timeline.gaps import Gaps, holes_of
+from warpmeter.analyses.timeline.host import Host
 from warpmeter.analyses.timeline.idle_causes import idle_causes
-from warpmeter.analyses.timeline.spans import Names, read_spans
+from warpmeter.analyses.timeline.kinds import slow_steps, step_kinds
+from warpmeter.analyses.timeline.rates import Shapes
+from warpmeter.analyses.timeline.steps import Steps, read_steps
+from warpmeter.analyses.timeline.unseen import unseen_holes
+from warpmeter.analyses.timeline.verdicts import mark_straggler, step_parts, step_verdict
 from warpmeter.store.parquet import ROWS_PER_GROUP
-from warpmeter.store.schemas import from_columns, from_rows
-from warpmeter.store.schemas.host import WORK_VIEWS
+from warpmeter.store.schemas import Piece, from_columns, from_rows
 from warpmeter.store.stored import StoredRun
-from warpmeter.support.columns import MISSING, coded_text
-from warpmeter.support.findings import finding
+from warpmeter.support.columns import MISSING, coded_text, integers
+from warpmeter.support.findings import Finding, finding
 from warpmeter.support.kernel_names import short_name
 from warpmeter.support.quantities import time_text
+from warpmeter.support.row_keys import row_keys
 
-EVIDENCE_NAME_WIDTH = 80
-# A finding names the largest cause, and the next ones that have this share of the idle time.
-NAMED_CAUSES, NAMED_SHARE = 3, 0.1
+NAME_WIDTH = 80
 
 
-def analyse(run: StoredRun) -> Iterator[tuple[str, pa.Table]]:
-    timelines = _timelines(run)
-    host = Host(run, {device: (one.gap_start, one.gap_end) for device, one in timelines.items()})
-    for device, timeline in timelines.items():
-        constants = {"device": None if device == MISSING else device, **run.identity}
-        explained = host.explain(device, timeline.kernels.start)
-        for columns in _gaps(timeline, explained, host.names):
-            yield "gaps", from_columns(GAPS, columns, **constants)
-        if not timeline.kernels.in_scope.any():
+def analyse(run: StoredRun) -> Iterator[Piece]:
+    if not (work := read_work(run)):
+        return
+    (stretch,), everyone = run.read("stretch").to_pylist(), list(read_steps(run, work))
+    shapes, ranks, findings = Shapes(run, work.names), _ranks(run), list[Finding]()
+    verdicts, devices = [], _devices(run, work, findings)
+    del work
+    for device in devices:
+        where = {"device": None if device.number == MISSING else device.number, **run.identity}
+        for columns in _gap_columns(device):
+            yield "gaps", from_columns(views.GAPS, columns, **where)
+        if not len(device.spans[0]):
             continue
-        was_queued = explained.cause == Cause.QUEUED
-        activity = timeline.activity(was_queued, run.row["tracing_ns_per_launch"])
-        causes = idle_causes(timeline.counted_ns(), explained, host.names)
-        longest = timeline.longest_gaps()
-        yield "activity", from_rows(ACTIVITY, [activity], **constants)
-        yield "idle_causes", from_rows(IDLE_CAUSES, causes, **constants)
-        yield "longest_gaps", from_rows(LONGEST_GAPS, longest, **constants)
-        if activity["host_bound"]:
-            found = finding("host-bound", _evidence(device, activity, causes, longest[0]))
-            yield "findings", from_rows("findings", [asdict(found)], **run.identity)
+        stepping = [steps for steps in everyone if steps.run_on(device)]
+        profiling_ns = _profiling_ns(device, stepping)
+        causes = idle_causes(device.gaps, device.host_names, profiling_ns or 0)
+        count = max((len(steps.number) for steps in stepping), default=0)
+        row, longest = activity(device, causes, count, profiling_ns, run.row), longest_gaps(device)
+        yield "activity", from_rows(views.ACTIVITY, [row], **where)
+        yield "idle_causes", from_rows(views.IDLE_CAUSES, causes, **where)
+        yield "longest_gaps", from_rows(views.LONGEST_GAPS, longest, **where)
+        if row["host_bound"]:
+            evidence = host_bound_evidence(device.number, row, stretch, causes, longest[0])
+            findings.append(finding("host-bound", evidence))
+        for steps in stepping:
+            whose = {"process": None if steps.process == MISSING else steps.process, **where}
+            times = device.parts(shapes, steps.start, steps.end)
+            parts = step_parts(times, causes, shapes, is_measured=bool(steps.untraced_ns))
+            verdict = step_verdict(steps, device, parts, shapes) | whose
+            verdicts.append(verdict | {"rank": ranks.get(whose["process"])})
+            kinds, slow = step_kinds(steps, device, times), slow_steps(steps, device, times)
+            yield "step_parts", from_rows(views.STEP_PARTS, parts, **whose)
+            yield "step_kinds", from_rows(views.STEP_KINDS, kinds, **whose)
+            yield "slow_steps", from_rows(views.SLOW_STEPS, slow, **whose)
+    mark_straggler(verdicts)
+    # The first is the one that sets the pace.
+    verdicts.sort(key=lambda row: (not row.get("straggler"), -row["kernels_ns"]))
+    common = {name: stretch[name] for name in ("name", "found_by")}
+    common["peak_memory_bytes"] = run.row["peak_memory_bytes"]
+    yield "step_verdicts", from_rows(views.STEP_VERDICTS, verdicts, **common)
+    yield "findings", from_rows("findings", map(asdict, findings), **run.identity)
 
 
-def _timelines(run: StoredRun) -> dict[int, Timeline]:
-    """A graph that a trace shows whole stands for its kernels."""
-    names = Names()
-    spans = {view: read_spans(run, view, names) for view in WORK_VIEWS}
-    work = spans["launches"].joined(spans["whole_graphs"]), spans["transfers"], spans["memsets"]
-    devices = np.unique(work[0].device).tolist()
-    return {each: Timeline([one.of_device(each) for one in work], names) for each in devices}
+def _devices(run: StoredRun, work: Work, findings: list[Finding]) -> list[Device]:
+    """Those that ran a kernel."""
+    table = run.read("stretch_spans")
+    own = {number: one.by_start() for number, one in work.by(work.device) if one.is_kernel.any()}
+    spans: dict[int, Spans] = {}
+    for number in own:
+        rows = table.filter(integers(table, "device") == number)
+        spans[number] = integers(rows, "start_ns"), integers(rows, "end_ns")
+    holes = {number: holes_of(one, spans[number]) for number, one in own.items()}
+    host, devices = Host(run, holes), []
+    for number, one in own.items():
+        tail = int(spans[number][1].max(initial=one.start[0])), int(one.process[-1])
+        why = host.explain(number, one.start[one.is_kernel], tail)
+        unseen, parents = unseen_holes(run, one, holes[number], why, host if len(own) == 1 else None)
+        why.cause[unseen], why.call[unseen], why.line[unseen] = Cause.UNSEEN, MISSING, MISSING
+        gaps = Gaps.of(holes.pop(number), why, spans[number])
+        if unseen_ns := gaps.counted_ns[gaps.cause == Cause.UNSEEN].sum():
+            parent = one.names[int(np.bincount(one.what[parents]).argmax())][0] or "?"
+            evidence = f"{time_text(unseen_ns)}, after {short_name(parent, NAME_WIDTH)}."
+            findings.append(finding("unseen-work", evidence))
+        devices.append(Device(number, one, spans[number], gaps, host.names))
+    return devices
 
 
-def _gaps(timeline: Timeline, explained: Explained, names: Names) -> Iterator[Row]:
-    for first in range(0, len(timeline.gap_start), ROWS_PER_GROUP):
+def _profiling_ns(device: Device, stepping: Sequence[Steps]) -> int | None:
+    """What tracing added to the steps. It can only have become idle time."""
+    added = [
+        int(steps.durations.sum()) - round(steps.untraced_ns * len(steps.number))
+        for steps in stepping
+        if steps.untraced_ns
+    ]
+    idle_ns = int(device.gaps.counted_ns[device.gaps.cause != Cause.UNSEEN].sum())
+    return min(max(0, *added), idle_ns) if added else None
+
+
+def _gap_columns(device: Device) -> Iterator[Row]:
+    gaps, names = device.gaps, device.host_names
+    for first in range(0, len(gaps.start), ROWS_PER_GROUP):
         rows = slice(first, first + ROWS_PER_GROUP)
         yield {
-            "start_ns": timeline.gap_start[rows],
-            "duration_ns": timeline.gap_end[rows] - timeline.gap_start[rows],
-            "cause": coded_text(explained.cause[rows], CAUSE_NAMES),
-            "counted": timeline.counted[rows],
-            "python_file": names.column(explained.line[rows], 0, pa.string()),
-            "python_line": names.column(explained.line[rows], 1, pa.int64()),
-            "call": names.column(explained.call[rows], 0, pa.string()),
+            "start_ns": gaps.start[rows],
+            "duration_ns": gaps.end[rows] - gaps.start[rows],
+            "cause": coded_text(gaps.cause[rows], CAUSE_NAMES),
+            "counted": gaps.counted[rows],
+            "python_file": names.column(gaps.line[rows], 0, pa.string()),
+            "python_line": names.column(gaps.line[rows], 1, pa.int64()),
+            "call": names.column(gaps.call[rows], 0, pa.string()),
         }
 
 
-def _evidence(device: int, activity: Row, causes: Sequence[Row], gap: Row) -> str:
-    idle = f"idle {1 - activity['busy_share']:.0%} of the time ({time_text(activity['idle_ns'])})"
-    sentences = [f"After start-up, GPU {max(device, 0)} was {idle}."]
-    known = [row for row in causes[:NAMED_CAUSES] if row["cause"] != CAUSE_NAMES[Cause.UNKNOWN]]
-    if named := known[:1] + [row for row in known[1:] if row["share"] >= NAMED_SHARE]:
-        parts = (f"{row['share']:.0%} is {row['description']}" for row in named)
-        sentences.append(f"Of that, {'; '.join(parts)}.")
-    before, after = (
-        short_name(gap[side], EVIDENCE_NAME_WIDTH)
-        + (f" in {gap[f'{side}_nvtx']}" if gap[f"{side}_nvtx"] else "")
-        for side in ("previous", "next")
-    )
-    length = time_text(gap["duration_ns"])
-    return " ".join([*sentences, f"The longest gap, {length}, lies between {before} and {after}."])
+def _ranks(run: StoredRun) -> dict[int | None, int | None]:
+    batches = run.batches("launches", ("process", "rank"))
+    firsts = (batch.take(row_keys(batch, ["process"])[1]).to_pylist() for batch in batches)
+    return {row["process"]: row["rank"] for rows in firsts for row in rows}

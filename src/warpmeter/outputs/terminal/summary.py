@@ -39,8 +39,8 @@ def print_summary(views: Views, format: Format, *, by: GroupBy = "kernel") -> No
         policy = run["cache_policy"] if cell["counted"] or cell["ranges"] else None
         print_lines(
             [""] * bool(number) + [cell["label"]] * (len(cells) > 1) + _about(cell, width),
-            timeline_lines(views, cell["run_id"], width),
             step_lines(views, cell["run_id"], width),
+            timeline_lines(views, cell["run_id"], width),
             group_lines(cell, groups, ranges, width),
             wrapped(f"Cache policy: {policy}" if policy else "", width),
         )

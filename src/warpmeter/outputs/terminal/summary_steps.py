@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from warpmeter.analyses.views import Row, Views
-from warpmeter.outputs.step_words import achievements, headline, visible_parts, who
+from warpmeter.outputs.step_words import achievements, headline, of_step, visible_parts, who
 from warpmeter.outputs.terminal.layout import GUTTER, aligned, wrapped
 from warpmeter.support.quantities import time_text
 
-RANKS_SHOWN = 16
+RANKS_SHOWN, KINDS_SHOWN, SLOW_STEPS_SHOWN = 16, 10, 3
 
 
 def step_lines(views: Views, run_id: str, width: int) -> list[str]:
@@ -17,7 +17,7 @@ def step_lines(views: Views, run_id: str, width: int) -> list[str]:
         return []
     first = verdicts[0]
     parts = [
-        [time_text(part["time_ns"]), f"{part['share']:.0%}", part["description"]]
+        [time_text(part["time_ns"]), _share(part), part["description"]]
         for part in visible_parts(views.rows("step_parts", run_id), first)
     ]
     return [
@@ -25,7 +25,39 @@ def step_lines(views: Views, run_id: str, width: int) -> list[str]:
         *aligned(parts, {2}, GUTTER),
         *wrapped(" ".join(achievements(first)), width),
         *_rank_lines(verdicts),
+        *_kind_lines(of_step(views.rows("step_kinds", run_id), first)),
+        *_slow_lines(of_step(views.rows("slow_steps", run_id), first), first["kinds"] > 1, width),
     ]
+
+
+def _share(part: Row) -> str:
+    """What profiling added comes on top of the program's own step."""
+    return f"{part['share']:+.0%}" if part["part"] == "profiling" else f"{part['share']:.0%}"
+
+
+def _kind_lines(kinds: Sequence[Row]) -> list[str]:
+    if len(kinds) < 2:
+        return []
+    rows = [["kind", "steps", "share", "median", "p99", "kernels", "idle", "launches", ""]]
+    for one in kinds[:KINDS_SHOWN]:
+        times = (time_text(one[f"{name}_ns"]) for name in ("median", "p99", "kernels", "idle"))
+        counts = str(one["kind"]), f"{one['steps']:,}", f"{one['share']:.0%}"
+        rows.append([*counts, *times, f"{one['launches']:,.0f}", one["description"]])
+    rest = len(kinds) - KINDS_SHOWN
+    return [
+        "Steps by what they launch, with the mean time of kernels and of idling:",
+        *aligned(rows, {8}, GUTTER),
+        *[f"and {rest:,} more, in step_kinds"] * (rest > 0),
+    ]
+
+
+def _slow_lines(slow: Sequence[Row], has_kinds: bool, width: int) -> list[str]:
+    lines = []
+    for one in slow[:SLOW_STEPS_SHOWN]:
+        name = f"Step {one['step']:,}" + f", of kind {one['kind']}," * has_kinds
+        times = f"{time_text(one['duration_ns'])} against the usual {time_text(one['usual_ns'])}"
+        lines += wrapped(f"{name} took {times}: {one['description']}.", width)
+    return lines
 
 
 def _rank_lines(verdicts: Sequence[Row]) -> list[str]:

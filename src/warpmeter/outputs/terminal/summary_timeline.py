@@ -1,45 +1,46 @@
-"""The summary's opening: GPU busy against idle time, its causes, and the longest gaps."""
+"""Each GPU's busy and idle time in the stretch, its causes, and the longest gaps."""
 
 from collections.abc import Sequence
 
 from warpmeter.analyses.views import Row, Views
+from warpmeter.outputs.step_words import stretch_words, tracing_words
 from warpmeter.outputs.terminal.layout import GUTTER, aligned, room_beside, wrapped
 from warpmeter.support.kernel_names import short_name
 from warpmeter.support.quantities import LEAST_SHARE, time_text
 
 CAUSES_SHOWN = 4
+# Of more devices, the one that sets the pace gets its causes and gaps.
+DEVICES_IN_FULL = 2
 
 
 def timeline_lines(views: Views, run_id: str, width: int) -> list[str]:
     lines: list[str] = []
     causes, gaps = views.rows("idle_causes", run_id), views.rows("longest_gaps", run_id)
-    for activity in views.rows("activity", run_id):
-        device = activity["device"]
-        lines += wrapped(_headline(activity) + _tracing(activity), width)
-        lines += _cause_lines([row for row in causes if row["device"] == device])
-        lines += _gap_lines([row for row in gaps if row["device"] == device], width)
+    devices = views.rows("activity", run_id)
+    for activity in devices:
+        device, (stretch,) = activity["device"], views.rows("stretch", run_id)
+        lines += wrapped(_headline(activity, stretch), width)
+        is_few = len(devices) <= DEVICES_IN_FULL
+        if is_few or device == (views.rows("step_verdicts", run_id) or devices)[0]["device"]:
+            lines += _cause_lines([row for row in causes if row["device"] == device])
+            lines += _gap_lines([row for row in gaps if row["device"] == device], width)
     return lines
 
 
-def _headline(activity: Row) -> str:
-    shares = (
-        f"GPU {activity['device'] or 0}: "
-        f"busy {activity['busy_share']:.1%} ({time_text(activity['busy_ns'])}), "
-        f"idle {1 - activity['busy_share']:.1%} ({time_text(activity['idle_ns'])})"
+def _headline(activity: Row, stretch: Row) -> str:
+    times = {name: activity[f"{name}_ns"] for name in ("busy", "idle", "unseen")}
+    whole = max(sum(times.values()), 1)
+    shares = ", ".join(
+        f"{name} {ns / whole:.1%} ({time_text(ns)})"
+        for name, ns in times.items()
+        if ns or name != "unseen"
     )
-    if not activity["has_loop"]:
-        return f"{shares} from first to last activity, start-up included."
-    left_out = activity["startup_ns"]
-    leaving = f", leaving out {time_text(left_out)} of start-up and other work" * bool(left_out)
-    return f"{shares}{leaving}.{' The run is host-bound.' * activity['host_bound']}"
-
-
-def _tracing(activity: Row) -> str:
-    if (tracing_ns := activity["tracing_ns"]) is None:
-        return ""
-    if not tracing_ns:
-        return " It never waited for the host, so what tracing cost there is hidden."
-    return f" Up to {time_text(tracing_ns)} of the idle time is tracing's own, by estimate."
+    sentences = [
+        f"GPU {activity['device'] or 0}: {shares} {stretch_words(stretch, activity)}.",
+        "The run is host-bound." * activity["host_bound"],
+        tracing_words(activity),
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _cause_lines(causes: Sequence[Row]) -> list[str]:

@@ -44,6 +44,21 @@ class Facts:
         yield from self._work()
         yield from self._calls()
         yield from self._ranges()
+        yield from self._window()
+
+    def _window(self) -> Iterator[tuple[str, Columns]]:
+        """From the first that the trace shows of the host to the last, for each process."""
+        trace, edges = self._trace, dict[int, list[int]]()
+        for events in (trace.calls, trace.ranges, trace.operators):
+            start, end, key, _ = events.columns()
+            process = np.array([thread.process for thread, _ in events.keys], np.int64)
+            for own in np.unique(process).tolist():
+                rows = (process[key] == own) & (end != NEVER)
+                if rows.any():
+                    edges.setdefault(own, []).extend([start[rows].min(), end[rows].max()])
+        for own, times in edges.items():
+            columns = {"start_ns": [min(times) - self._origin], "end_ns": [max(times) - self._origin]}
+            yield "windows", columns | {"process": [own + self._position.first_process]}
 
     def _work(self) -> Iterator[tuple[str, Columns]]:
         trace = self._trace

@@ -1,19 +1,20 @@
 """What a step achieves of the card's arithmetic and bandwidth, from its kernels' counters."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 
-from warpmeter.support.columns import Integers, Reals, codes, integers, reals
+from warpmeter.analyses.stretch.names import Codes, Names
+from warpmeter.analyses.stretch.work import SHAPE
+from warpmeter.store.stored import StoredRun
+from warpmeter.support.columns import Integers, Reals, codes, reals
 
 if TYPE_CHECKING:
     from warpmeter.hardware.devices.device import Device
 
 SHAPE_COLUMNS = (
-    *("shape", "bound", "counted_ns", "method"),
+    *(*SHAPE, "bound", "counted_ns", "method"),
     *("flops_per_s", "flops_estimated", "dram_bytes_per_s"),
 )
 # With counters for less of the kernels' time, a step's total would be mostly a guess.
@@ -23,19 +24,22 @@ LEAST_COUNTED = 0.9
 class Shapes:
     """What the `shapes` view says of each kernel, grid and block."""
 
-    def __init__(self, shapes: pa.Table, run: Mapping[str, Any]) -> None:
-        self._shapes = shapes.take(np.argsort(integers(shapes, "shape")))
-        self._run = run
-        bound, names = codes(self._shapes, "bound")
-        self.bounds: list[str | None] = list(dict.fromkeys([None, *names]))
-        # The last stands for MISSING: work that is out of scope.
-        self.bound = np.append(np.array([self.bounds.index(n) for n in names], np.int64)[bound], 0)
+    def __init__(self, run: StoredRun, names: Names) -> None:
+        self._shapes, self._run = run.read("shapes", SHAPE_COLUMNS), run.row
+        what = names.number(self._shapes, SHAPE)
+        self._row = np.full(len(names.rows), len(what))
+        self._row[what] = np.arange(len(what))
+        bound, words = codes(self._shapes, "bound")
+        self.bounds: list[str | None] = list(dict.fromkeys([None, *words]))
+        own = np.array([self.bounds.index(word) for word in words], np.int8)[bound]
+        self.bound = np.append(own, np.int8(0))[self._row]
+        """For each number in `names`: its place in `bounds`."""
 
-    def rates(self, shape: Integers, kernel_ns: Integers, steps_ns: float) -> dict[str, Any]:
+    def rates(self, what: Codes, kernel_ns: Integers, steps_ns: float) -> dict[str, Any]:
         """Of launches with these shapes and times, over the whole time of their steps."""
-        size = len(self._shapes) + 1
-        launches = np.bincount(shape % size, minlength=size)[:-1]
-        time = np.bincount(shape % size, kernel_ns, size)
+        shape, size = self._row[what], len(self._shapes) + 1
+        launches = np.bincount(shape, minlength=size)[:-1]
+        time = np.bincount(shape, kernel_ns, size)
         done = launches * reals(self._shapes, "counted_ns")
         counted: list[float] = []
 

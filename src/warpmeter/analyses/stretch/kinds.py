@@ -1,0 +1,73 @@
+"""Steps grouped by what they launch: a server's prefill, and each size of its batches."""
+
+import numpy as np
+
+from warpmeter.analyses.stretch.work import Work
+from warpmeter.support.columns import MISSING, Flags, Integers
+from warpmeter.support.repetition.levels import scrambled
+
+# Steps of a kind share this much of their kernels and grids. Some grids grow with a sequence.
+ALIKE = 0.8
+# Or one of them has only so many launches more, as when it logs.
+EXTRA_LAUNCHES = 2
+# Rarer steps, such as prefills of ever new lengths, need share only this much of their kernels.
+FEWEST_OF_A_KIND, LEAST_OF_A_KIND, AKIN = 3, 0.01, 0.5
+MOST_KINDS = 64
+
+
+def kinds_of(work: Work, step: Integers, durations: Integers) -> Integers:
+    """For each step. Kind 0 has most steps, and then most time."""
+    rows = np.flatnonzero((step != MISSING) & work.is_kernel)
+    step, what = step[rows], work.what[rows]
+    ends = np.searchsorted(step, np.arange(len(durations) + 1))
+    sums = np.cumsum(np.append(np.uint64(0), scrambled(np.arange(len(work.names.rows)))[what]))
+    _, first, content, seen = np.unique(
+        np.diff(sums[ends]), return_index=True, return_inverse=True, return_counts=True
+    )
+    if len(first) == 1:
+        return np.zeros(len(durations), np.int64)
+    shown = np.flatnonzero(first[content[step]] == step)
+    owner, what = content[step[shown]], what[shown]
+    # A graph is a kind that the program itself has made.
+    is_graph = np.bincount(owner, work.in_graph[rows[shown]], len(seen)) > 0
+    fewest = np.where(is_graph, 1, max(FEWEST_OF_A_KIND, LEAST_OF_A_KIND * len(durations)))
+    kind = np.full(len(seen), MISSING)
+    _gather(kind, _Contents(owner, what, len(seen)), seen, fewest, ALIKE)
+    _gather(kind, _Contents(owner, work.kernel_of[what], len(seen)), seen, 0 * fewest, AKIN)
+    kind = np.unique(kind, return_inverse=True)[1][content]
+    order = np.lexsort((-np.bincount(kind, durations), -np.bincount(kind)))
+    return np.asarray(np.argsort(order)[kind])
+
+
+class _Contents:
+    """How often each of some steps launches each item."""
+
+    def __init__(self, owner: Integers, item: Integers, owners: int) -> None:
+        self._width = int(item.max()) + 1
+        pairs, self._count = np.unique(owner * self._width + item, return_counts=True)
+        self._owner, self._item = np.divmod(pairs, self._width)
+        self._sizes = np.bincount(owner, minlength=owners)
+
+    def like(self, leader: int, share: float) -> Flags:
+        own, usual = self._owner == leader, np.zeros(self._width, np.int64)
+        usual[self._item[own]] = self._count[own]
+        common = np.minimum(self._count, usual[self._item])
+        shared = np.bincount(self._owner, common, len(self._sizes))
+        small, large = (pick(self._sizes, self._sizes[leader]) for pick in (np.minimum, np.maximum))
+        has_extras = (shared == small) & (large - small <= np.minimum(EXTRA_LAUNCHES, small))
+        return np.asarray((shared >= share * large) | has_extras)
+
+
+def _gather(
+    kind: Integers, contents: _Contents, seen: Integers, fewest: Integers, share: float
+) -> None:
+    """The commonest content that has no kind yet gives its number to those like it."""
+    tried = np.zeros(len(kind), bool)
+    for _ in range(MOST_KINDS):
+        if not (free := (kind == MISSING) & ~tried).any():
+            return
+        leader = int((seen * free).argmax())
+        joined = (kind == MISSING) & contents.like(leader, share)
+        tried |= joined
+        if seen[joined].sum() >= fewest[leader]:
+            kind[joined] = leader

@@ -1,0 +1,58 @@
+"""The steps of a process that marks none, from its sequence of launches."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from warpmeter.analyses.stretch.work import PHASES, Kind, Work
+from warpmeter.support.columns import Flags, Integers
+from warpmeter.support.repetition import find_repetition
+from warpmeter.support.repetition.levels import FEWEST_STEPS
+
+# The least share of the kernels' time in steps. An autotuner can take most of it.
+LEAST = 0.1
+# A loop of so few kernels is one measurement of a benchmark, or fills a model's weights, unless
+# it is nearly all that the program does.
+FEW_KERNELS, NEARLY_ALL = 3, 0.9
+
+
+@dataclass(frozen=True)
+class Marks:
+    """When the host began and ended each step of a process."""
+
+    opened: Integers
+    closed: Integers
+    is_step: Flags | None = None
+    """False for a phase between steps."""
+    lacks_lead_in: bool = False
+    """Whether the first step begins with its first launch, and the others before theirs."""
+
+
+def repeating_steps(work: Work) -> Marks | None:
+    """A step runs from the last launch of the one before it to its own last launch."""
+    if not len(asked := np.flatnonzero(work.asked)):
+        return None
+    rows = asked[0] + np.flatnonzero(work.is_kernel[asked[0] : asked[-1] + 1])
+    queued, kernel = work.queued[rows], work.kernel_of[work.what[rows]]
+    pause = np.diff(queued, prepend=queued[0] - 1)
+    copied = np.diff(np.cumsum(work.kind == Kind.HOST_COPY, dtype=np.int32)[rows], prepend=0) > 0
+    in_graph = work.in_graph[rows]
+    calls_graph = in_graph & (pause > 0) & (np.append(pause[1:], 0) == 0)
+    if not (found := find_repetition(kernel, copied | calls_graph, pause)):
+        return None
+    # One call is never two steps.
+    between_calls = np.append(pause > 0, True)[found.bounds]
+    bounds, is_step = found.bounds[between_calls], found.is_step[between_calls[:-1]]
+    if len(bounds) <= FEWEST_STEPS:
+        return None
+    usual = slice(*bounds[len(bounds) // 2 :][:2])
+    phases = np.unique(work.phase[rows[usual]]).tolist()
+    if PHASES.index("backward") in phases and PHASES.index("forward") not in phases:
+        return None
+    ends = np.append(queued[0] - 1, queued)[bounds]
+    edges = np.array([queued[0] - 1, ends[0], ends[-1], queued[-1]])
+    before, during, after = work.kernel_ns(edges[:-1], edges[1:])
+    least = NEARLY_ALL if len(np.unique(kernel[usual])) <= FEW_KERNELS else LEAST
+    if during <= least * (before + during + after) or after > during:
+        return None
+    return Marks(ends[:-1], ends[1:], is_step[: len(bounds) - 1], lacks_lead_in=not bounds[0])

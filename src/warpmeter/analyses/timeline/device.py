@@ -1,0 +1,67 @@
+"""One device's time, split so that each moment counts once.
+
+Kernels come first, then the collectives that no kernel hides, then copies, and the rest is gaps.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from warpmeter.analyses.stretch.names import Names
+from warpmeter.analyses.stretch.spans import Spans
+from warpmeter.analyses.stretch.work import Kind, Work
+from warpmeter.analyses.timeline.causes import CAUSE_NAMES, Cause
+from warpmeter.analyses.timeline.gaps import Gaps
+from warpmeter.analyses.timeline.rates import Shapes
+from warpmeter.support.columns import Flags, Integers
+from warpmeter.support.cover import Cover
+
+OUT_OF_SCOPE = "out-of-scope"
+
+
+class Part(NamedTuple):
+    part: str
+    detail: str | None = None
+    """The bound of kernels, or the cause of idle time."""
+
+
+@dataclass(frozen=True)
+class Device:
+    number: int
+    work: Work
+    """In the order of its starts."""
+    spans: Spans
+    gaps: Gaps
+    host_names: Names
+
+    def parts(self, shapes: Shapes, start: Integers, end: Integers) -> dict[Part, Integers]:
+        """The time of each part between each start and end."""
+        return {part: ns for part, ns in self._parts(shapes, start, end) if ns.any()}
+
+    def time_of(self, rows: Flags, start: Integers, end: Integers) -> Integers:
+        return Cover.of(self.work.start[rows], self.work.end[rows]).within(start, end)
+
+    def _parts(
+        self, shapes: Shapes, start: Integers, end: Integers
+    ) -> Iterator[tuple[Part, Integers]]:
+        work, gaps = self.work, self.gaps
+        left, computing = end - start, np.flatnonzero(work.kind == Kind.COMPUTE)
+        kernels = Cover.of(work.start[computing], work.end[computing])
+        source, details = computing[kernels.source], [*shapes.bounds, OUT_OF_SCOPE]
+        detail = np.where(work.in_scope[source], shapes.bound[work.what[source]], len(details) - 1)
+        for number in np.flatnonzero(np.bincount(detail)).tolist():
+            ns = kernels.take(detail == number).within(start, end)
+            left = left - ns
+            yield Part("kernels", details[number]), ns
+        if (work.kind == Kind.COLLECTIVE).any():
+            ns = self.time_of(work.is_kernel, start, end) - (end - start - left)
+            left = left - ns
+            yield Part("communication"), ns
+        holes = Cover(gaps.start, gaps.end, np.arange(len(gaps.start)))
+        for cause in np.flatnonzero(np.bincount(gaps.cause)).tolist():
+            ns = holes.take(gaps.cause == cause).within(start, end)
+            left = left - ns
+            yield Part("unseen") if cause == Cause.UNSEEN else Part("idle", CAUSE_NAMES[cause]), ns
+        yield Part("copies"), left

@@ -1,0 +1,87 @@
+"""One process's steady steps, and how long one takes with tracing off."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from warpmeter.analyses.stretch.spans import holds
+from warpmeter.analyses.stretch.work import Work
+from warpmeter.analyses.timeline.device import Device
+from warpmeter.store.stored import StoredRun
+from warpmeter.support.columns import MISSING, Flags, Integers, integers, reals
+
+# Untraced steps stand for the traced ones if their launch calls agree this well.
+SAME_CALLS = 0.1
+
+
+@dataclass(frozen=True)
+class Steps:
+    process: int
+    number: Integers
+    start: Integers
+    end: Integers
+    launches: Integers
+    kind: Integers
+    left_out: int
+    untraced_ns: float | None
+    untraced_steps: int | None
+    of_launch: Integers
+    """For each row of `launches`, and then for MISSING: its step, steady or not, in its process."""
+
+    @cached_property
+    def durations(self) -> Integers:
+        return self.end - self.start
+
+    def place(self, work: Work) -> Integers:
+        """For each piece of work: its launch's position among these steps, or MISSING."""
+        position = np.full(max(self.of_launch.max(), self.number[-1]) + 2, MISSING)
+        position[self.number] = np.arange(len(self.number))
+        return np.where(work.process == self.process, position[self.of_launch[work.row]], MISSING)
+
+    def run_on(self, device: Device) -> bool:
+        work, edges = device.work, np.append(self.start, self.end - 1)
+        own = work.start[work.is_kernel & (work.process == self.process)]
+        has_kernels = np.searchsorted(own, self.end) > np.searchsorted(own, self.start)
+        return bool(has_kernels.any() and holds(device.spans, edges[np.tile(has_kernels, 2)]).all())
+
+
+def read_steps(run: StoredRun, work: Work) -> Iterator[Steps]:
+    steps, untraced = run.read("steps"), run.read("untraced_steps")
+    if not len(steps):
+        return
+    of_launch = np.append(integers(run.read("launch_steps", ["step"]), "step"), MISSING)
+    whose, steady = integers(steps, "process"), reals(steps, "steady") == 1
+    for process in np.unique(whose).tolist():
+        own = steps.filter((whose == process) & steady)
+        names = "step", "start_ns", "duration_ns", "launches", "kind"
+        number, start, duration, launches, kind = (integers(own, name) for name in names)
+        timed, untraced_ns = untraced.filter(integers(untraced, "process") == process), None
+        if len(timed):
+            inside = np.isin(of_launch[work.row], number) & (work.process == process)
+            times = _multiple(_calls(work, inside) / len(own), reals(timed, "launch_calls").mean())
+            # A mix of kinds is no multiple of one of them.
+            if times == 1 or (times and (kind == 0).mean() > 1 - SAME_CALLS):
+                untraced_ns = times * float(reals(timed, "duration_ns").mean())
+        yield Steps(
+            *(process, number, start, start + duration, launches, kind),
+            left_out=int((whose == process).sum()) - len(own),
+            untraced_ns=untraced_ns,
+            untraced_steps=len(timed) if untraced_ns else None,
+            of_launch=of_launch,
+        )
+
+
+def _calls(work: Work, rows: Flags) -> int:
+    """A graph's kernels share one."""
+    return int(np.count_nonzero(np.diff(work.queued[rows]))) + 1
+
+
+def _multiple(calls: float, untraced_calls: float) -> float | None:
+    """How many untraced repetitions make a step. The program's marks can count differently."""
+    if not untraced_calls > 0:
+        return None
+    ratio = calls / untraced_calls
+    whole = round(ratio) if ratio >= 1 else 1 / round(1 / ratio)
+    return whole if abs(ratio / whole - 1) <= SAME_CALLS else None
