@@ -38,7 +38,9 @@ def headline(step: Row, *, is_alone: bool) -> str:
     change = step["mean_ns"] / step["untraced_ns"] - 1
     notice = ""
     if abs(change) > NOTABLE_CHANGE:
-        notice = f" Under profiling it is {abs(change):.0%} {'longer' if change > 0 else 'shorter'}."
+        notice = (
+            f" Under profiling it is {abs(change):.0%} {'longer' if change > 0 else 'shorter'}."
+        )
     traced = f"Traced, it takes {mean} and has {launches}{over}:"
     return f"{own}, the mean of {step['untraced_steps']:,}.{notice} {traced}"
 

@@ -14,6 +14,8 @@ LEAST = 0.1
 # A loop of so few kernels is one measurement of a benchmark, or fills a model's weights, unless
 # it is nearly all that the program does.
 FEW_KERNELS, NEARLY_ALL = 3, 0.9
+# So few repetitions are steps only if they are mostly the same.
+FEW_STEPS, MOSTLY = 8, 0.7
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ def repeating_steps(work: Work) -> Marks | None:
     # One call is never two steps.
     between_calls = np.append(pause > 0, True)[found.bounds]
     bounds, is_step = found.bounds[between_calls], found.is_step[between_calls[:-1]]
-    if len(bounds) <= FEWEST_STEPS:
+    is_shaky = len(bounds) <= FEW_STEPS and found.regular.mean() < MOSTLY
+    if len(bounds) <= FEWEST_STEPS or is_shaky:
         return None
     usual = slice(*bounds[len(bounds) // 2 :][:2])
     phases = np.unique(work.phase[rows[usual]]).tolist()

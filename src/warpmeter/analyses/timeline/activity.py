@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from warpmeter.analyses.stretch.series import has_start
 from warpmeter.analyses.timeline.causes import CAUSE_NAMES, Cause
 from warpmeter.analyses.timeline.device import Device
 from warpmeter.support.columns import Integers
@@ -43,16 +44,12 @@ def activity(
     kernels = work.start[work.is_kernel]
     launches = int((np.searchsorted(kernels, closes) - np.searchsorted(kernels, opens)).sum())
 
-    # Work that was queued waits for no host. With no steps, code that loads is start-up's.
-    excused = [Cause.QUEUED, Cause.UNSEEN, *[Cause.LOADING] * (not steps)]
-    waiting = sum(row["idle_ns"] for row in causes if CAUSE_NAMES.index(row["cause"]) not in excused)
+    waiting = sum(row["idle_ns"] for row in causes if row["cause"] != CAUSE_NAMES[Cause.QUEUED])
     tracing_ns = None
     if profiling_ns is None and run["tracing_ns_per_launch"] is not None:
         # All that tracing cost the host may have become waiting for it, and no more.
         tracing_ns = min(round(run["tracing_ns_per_launch"] * launches), waiting)
-    waits = np.where(np.isin(gaps.cause, excused), 0, gaps.counted_ns)
-    one_offs = min(ONE_OFF_GAPS, steps // STEPS_PER_ONE_OFF) if steps else ONE_OFF_GAPS
-    doubted = int(waits[_largest(waits, one_offs)].sum()) + (tracing_ns or 0)
+    doubted = _one_off_ns(device, steps, is_cold=not steps and has_start(run)) + (tracing_ns or 0)
     enough = max(HOST_BOUND_IDLE_NS, HOST_BOUND_IDLE_SHARE * (busy_ns + idle_ns - doubted))
     return {
         "busy_ns": busy_ns,
@@ -65,6 +62,21 @@ def activity(
         "profiling_ns": profiling_ns,
         "unseen_ns": unseen_ns,
     }
+
+
+def _one_off_ns(device: Device, steps: int, *, is_cold: bool) -> int:
+    """Waiting for the host that need not recur. A cold program loads each kernel's code first."""
+    gaps, work = device.gaps, device.work
+    waits = np.where(np.isin(gaps.cause, (Cause.QUEUED, Cause.UNSEEN)), 0, gaps.counted_ns)
+    once = np.zeros(len(waits), bool)
+    if is_cold:
+        kernels = np.flatnonzero(work.is_kernel)
+        is_first = np.zeros(len(kernels) + 1, bool)
+        is_first[np.unique(work.what[kernels], return_index=True)[1]] = True
+        once = is_first[np.searchsorted(work.start[kernels], gaps.end)]
+    one_offs = min(ONE_OFF_GAPS, steps // STEPS_PER_ONE_OFF) if steps else ONE_OFF_GAPS
+    once[_largest(waits * ~once, one_offs)] = True
+    return int(waits[once].sum())
 
 
 def longest_gaps(device: Device) -> list[Row]:
@@ -88,7 +100,9 @@ def _gap(device: Device, gap: int) -> Row:
     return row
 
 
-def host_bound_evidence(device: int, row: Row, stretch: Row, causes: Sequence[Row], gap: Row) -> str:
+def host_bound_evidence(
+    device: int, row: Row, stretch: Row, causes: Sequence[Row], gap: Row
+) -> str:
     share = row["idle_ns"] / (row["busy_ns"] + row["idle_ns"] + row["unseen_ns"])
     idle = f"idle {share:.0%} of the time ({time_text(row['idle_ns'])})"
     sentences = [f"In {stretch['description']}, GPU {max(device, 0)} was {idle}."]

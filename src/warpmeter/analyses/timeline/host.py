@@ -84,7 +84,7 @@ class Host:
         self._read_calls(run.read("calls"))
 
     def explain(self, device: int, kernel_starts: Integers, tail: tuple[int, int]) -> Explained:
-        """`tail` is when the stretch ends, and a process in it. A gap may end there, with no work."""
+        """`tail` is the stretch's end, where a gap may end with no work, and a process in it."""
         ends = self._ends.pop(device)
         if self._threads:
             last = (ends.end == tail[0]) & (ends.queued == NO_CALL)

@@ -88,7 +88,9 @@ def _devices(run: StoredRun, work: Work, findings: list[Finding]) -> list[Device
     for number, one in own.items():
         tail = int(spans[number][1].max(initial=one.start[0])), int(one.process[-1])
         why = host.explain(number, one.start[one.is_kernel], tail)
-        unseen, parents = unseen_holes(run, one, holes[number], why, host if len(own) == 1 else None)
+        unseen, parents = unseen_holes(
+            run, one, holes[number], why, host if len(own) == 1 else None
+        )
         why.cause[unseen], why.call[unseen], why.line[unseen] = Cause.UNSEEN, MISSING, MISSING
         gaps = Gaps.of(holes.pop(number), why, spans[number])
         if unseen_ns := gaps.counted_ns[gaps.cause == Cause.UNSEEN].sum():

@@ -36,7 +36,10 @@ def unseen_holes(
     is_parent = (work.end[before] == start) & (work.kind[before] == Kind.COMPUTE)
     follows = work.is_kernel[after] & (work.stream[after] == work.stream[before])
     held = explained.is_ahead[hole] & follows
-    is_long = held & (end - start >= LONG_HELD_NS) & (len(distinct(work.stream)) == 1)
+    # Among several streams, one may wait for another device, or for work that a trace left out.
+    has_one_stream = len(distinct(work.stream[work.is_kernel])) == 1
+    held &= has_one_stream or run.row["origin"] != "imported"
+    is_long = held & (end - start >= LONG_HELD_NS) & has_one_stream
     if host:
         waited = host.waiting_until(start)
         held |= (waited <= end) & (waited - start >= np.maximum(HELD_NS, (end - start) / 2))

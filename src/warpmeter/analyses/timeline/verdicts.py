@@ -1,4 +1,4 @@
-"""The mean steady step of one process on one device: its parts, and how it stands to other ranks'."""
+"""The mean steady step of one process on one device: its parts, and who waits for whom."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any

@@ -57,7 +57,10 @@ class Facts:
                 if rows.any():
                     edges.setdefault(own, []).extend([start[rows].min(), end[rows].max()])
         for own, times in edges.items():
-            columns = {"start_ns": [min(times) - self._origin], "end_ns": [max(times) - self._origin]}
+            columns = {
+                "start_ns": [min(times) - self._origin],
+                "end_ns": [max(times) - self._origin],
+            }
             yield "windows", columns | {"process": [own + self._position.first_process]}
 
     def _work(self) -> Iterator[tuple[str, Columns]]:
