@@ -37,7 +37,7 @@ ANALYSES = (
         name="stretch",
         version=2,
         per="run",
-        reads=(*WORK_VIEWS, "nvtx_ranges", "windows"),
+        reads=(*WORK_VIEWS, "nvtx_ranges"),
         writes={
             "stretch": STRETCH,
             "steps": STEPS,

@@ -44,7 +44,6 @@ class Facts:
         yield from self._work()
         yield from self._calls()
         yield from self._ranges()
-        yield from self._window()
 
     def _window(self) -> Iterator[tuple[str, Columns]]:
         """From the first that the trace shows of the host to the last, for each process."""
