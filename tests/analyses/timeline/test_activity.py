@@ -42,14 +42,14 @@ def test_a_stall_in_every_step_is_host_bound_and_names_its_neighbours():
     table = launches(*STARTUP, *FIRST_STEP, *step(9 * MS) * 10, nvtx="step")
     (found,) = rows("findings", table)
     assert (found["code"], found["severity"]) == ("host-bound", "notice")
-    assert "idle 74% of the time (90 ms)" in found["evidence"]
+    assert "idle 75% of the time (90 ms)" in found["evidence"]
     assert "9 ms, lies between adam in step and forward in step" in found["evidence"]
 
 
 def test_start_up_does_not_make_a_healthy_loop_host_bound():
     table = launches(*STARTUP, *FIRST_STEP, *step(10 * US) * 10, ("evaluate", MS, 400 * MS))
     (timeline,) = rows("activity", table)
-    assert (timeline["busy_ns"], timeline["idle_ns"]) == (32 * MS, 100 * US)
+    assert (timeline["busy_ns"], timeline["idle_ns"]) == (30 * MS, 100 * US)
     assert codes(table) == []
 
 

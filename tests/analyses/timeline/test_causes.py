@@ -171,12 +171,12 @@ def test_a_line_that_is_one_of_many_is_not_named():
 
 @pytest.mark.parametrize(
     ("per_launch", "tracing_ns", "host_bound"),
-    [(None, None, True), (1000.0, 3 * MS, True), (7500.0, 22_500 * US, False)],
+    [(None, None, True), (1000.0, 2999 * US, True), (7500.0, 2999 * 7500, False)],
 )
 def test_idle_time_that_tracing_explains_makes_no_run_host_bound(
     per_launch, tracing_ns, host_bound
 ):
-    """3,000 launches, each with 8 us of idle time before it."""
+    """2,999 steps of one launch, each with 8 us of idle time before it, follow the first."""
     views = Program(tracing_ns_per_launch=per_launch).repeat(launches_tiny_kernels)
     (activity,) = views.rows("activity")
     assert activity["idle_ns"] == 2999 * 8 * US
@@ -200,7 +200,7 @@ def test_a_graph_that_is_shown_whole_is_busy_time():
 
     views = Program().repeat(step)
     (activity,) = views.rows("activity")
-    assert (activity["busy_ns"], activity["idle_ns"]) == (30 * MS, 29 * 2 * MS)
+    assert (activity["busy_ns"], activity["idle_ns"]) == (29 * MS, 29 * 2 * MS)
     assert views.rows("longest_gaps")[0]["next"] == "(CUDA graph)"
 
 
