@@ -8,6 +8,7 @@ import shutil
 import pytest
 from bs4 import BeautifulSoup
 from made_tables import US, run, store
+from mlflow import MlflowClient
 from places import TESTS
 from typer.testing import CliRunner
 
@@ -17,7 +18,7 @@ from warpmeter.cli import build_app
 from warpmeter.collect.capture import copy_as_recorded, read_capture
 from warpmeter.outputs.html import write_report
 from warpmeter.outputs.mlflow.mirror import sync
-from warpmeter.outputs.mlflow.tracking import tracking_for, writer
+from warpmeter.outputs.mlflow.tracking import tracking_for
 from warpmeter.outputs.terminal.projection import print_projection
 from warpmeter.sources.capture.run import store_capture
 from warpmeter.store.results import Results
@@ -118,12 +119,19 @@ def from_page(results, experiment, labels):
     return found
 
 
+def logged_cells(results, experiment):
+    """MLflow's runs, each with its cell's label."""
+    (synced,) = sync(results, [experiment])
+    runs = MlflowClient(tracking_for(results).uri).search_runs([synced.mlflow_experiment_id])
+    cells = Views(results, experiment).rows("cells")
+    labels = {", ".join(cell["run_ids"]): cell["label"] for cell in cells}
+    return [(labels[ids], one) for one in runs if (ids := one.data.tags.get("run_ids"))]
+
+
 def from_mlflow(results, experiment, labels):
-    (synced,), found = sync(results, [experiment]), {}
-    with writer(results, tracking_for(results)) as client:
-        runs = client.search_runs([synced.mlflow_experiment_id])
-    for one in runs:
-        label, tags = re.sub(r" \(\w+\)$", "", one.info.run_name), one.data.tags
+    runs, found = logged_cells(results, experiment), {}
+    for label, one in runs:
+        tags = one.data.tags
         for key in (tag.removeprefix("kernel/") for tag in tags if tag.startswith("kernel/")):
             names = {"mean_ns": "duration_ns", "bytes": BYTES}
             figures = ("launches", "total_ns", "mean_ns", "share", "share_of_peak", "bytes")
@@ -213,11 +221,9 @@ def projected_on_page(results, experiment, labels):
 
 
 def projected_in_mlflow(results, experiment):
-    (synced,), found = sync(results, [experiment]), {}
-    with writer(results, tracking_for(results)) as client:
-        runs = client.search_runs([synced.mlflow_experiment_id])
-    for one in (one for one in runs if "projected/h200/time_ns" in one.data.metrics):
-        label, numbers = re.sub(r" \(\w+\)$", "", one.info.run_name), one.data.metrics
+    runs, found = logged_cells(results, experiment), {}
+    for label, one in (cell for cell in runs if "projected/h200/time_ns" in cell[1].data.metrics):
+        numbers = one.data.metrics
         found[label, None] = {"projected_ns": numbers["projected/h200/time_ns"]} | {
             name: numbers[f"projected/h200/{name}"]
             for name in ("low_ns", "high_ns", "speedup", "validated")

@@ -1,6 +1,7 @@
 import pytest
-from made_tables import US, run, store
+from made_tables import MS, US, run, store
 
+from warpmeter.analyses.views import Views
 from warpmeter.outputs.mlflow import values as module
 from warpmeter.outputs.mlflow.entries import entries
 from warpmeter.store.results import Results
@@ -10,7 +11,12 @@ from warpmeter.store.schemas import from_rows
 @pytest.fixture
 def mirror(tmp_path):
     results = Results(tmp_path)
-    return lambda *runs: entries(results, store(results, *runs, name="tiles"))
+
+    def entries_of(*runs):
+        experiment = store(results, *runs, name="tiles")
+        return entries(Views(results, experiment), experiment)
+
+    return entries_of
 
 
 def tile(size, time_us, **columns):
@@ -25,8 +31,33 @@ def test_a_sweep_shares_keys_and_names_its_best(mirror):
     assert [cell.metrics.get("gemm/duration_ns") for cell in cells] == [200_000, 100_000, None]
     assert [cell.metrics.get("rank") for cell in cells] == [2, 1, None]
     assert [cell.failed for cell in cells] == [False, False, True]
-    assert cells[0].tags["kernel/gemm"] == "gemm<16>"
+    assert cells[0].tags["template/gemm"] == cells[0].tags["kernel/gemm_16"] == "gemm<16>"
     assert (parent.name, parent.tags["best/gemm"]) == ("e001 tiles", "TILE=32")
+
+
+def test_a_lone_cell_is_the_experiments_run_and_leads_with_its_step(mirror):
+    tables = run(*[("k", 3 * MS, 1 * MS)] * 8, run_id="r", launch_columns={"process": 0})
+    steps = [{"name": "step", "start_ns": n * 4 * MS, "duration_ns": 4 * MS} for n in range(8)]
+    tables["nvtx_ranges"] = from_rows("nvtx_ranges", steps, run_id="r", process=0)
+
+    cell, children = mirror(tables)
+
+    assert (cell.name, cell.params["program"], children) == ("e001 tiles", "app", [])
+    assert next(iter(cell.metrics)) == "step_ns"
+    figures = [cell.metrics[key] for key in ("step_ns", "step/kernels_ns", "step/idle_ns")]
+    assert figures == [4 * MS, 3 * MS, 1 * MS]
+    assert "step/untraced_ns" not in cell.metrics
+
+
+def test_a_kernel_has_one_key_whatever_else_ran(mirror):
+    add, scale, fill = (f"at::each<4, at::{name}<float const*>>" for name in ("add", "mul", "fill"))
+    jobs = [add], [add, scale], [add, scale, fill, "at::each<4, at::add<float const>>"]
+
+    cells = [mirror(run(*((name, 5) for name in kernels)))[0] for kernels in jobs]
+
+    keys = [{name: tag for tag, name in cell.tags.items() if "kernel/" in tag} for cell in cells]
+    assert keys[0].items() < keys[1].items() < keys[2].items()
+    assert len(set(keys[2].values())) == 4
 
 
 def test_a_disturbed_cell_cannot_sort_to_the_top(mirror):
@@ -51,14 +82,14 @@ def test_names_hold_only_the_axes_that_vary(mirror):
 def test_a_value_is_the_median_over_repeats_of_the_mean_over_launches(mirror):
     repeats = [run(("k", 1), ("k", 3), counters={"c.sum": [n, n + 2]}) for n in (10, 20, 90)]
 
-    _, (cell,) = mirror(*repeats)
+    cell, _ = mirror(*repeats)
 
     assert (cell.metrics["k/c.sum"], cell.metrics["k/duration_ns"]) == (21, 2)
     assert len(cell.run_ids) == 3
 
 
 def test_a_value_that_some_launch_lacks_is_left_out(mirror):
-    _, (cell,) = mirror(run(("k", 1), ("k", 1), counters={"a": [5, None], "b": [0, 0]}))
+    cell, _ = mirror(run(("k", 1), ("k", 1), counters={"a": [5, None], "b": [0, 0]}))
 
     assert ("k/a" in cell.metrics, cell.metrics["k/b"]) == (False, 0)
 
@@ -68,17 +99,17 @@ def test_an_imported_summary_row_counts_for_all_its_launches(mirror):
     rows = tables["launches"].to_pylist()
     tables["launches"] = from_rows("launches", [rows[0] | {"invocations": 3}, rows[1]])
 
-    _, (cell,) = mirror(tables)
+    cell, _ = mirror(tables)
 
     assert [cell.metrics[f"k/{name}"] for name in ("launches", "duration_ns", "c")] == [4, 20, 2]
 
 
 def test_every_analysis_reaches_its_key(mirror):
     def rows(view, *some):
-        return {view: from_rows(view, some, run_id="r", launch=0, kernel="k<1>")}
+        return {view: from_rows(view, some, run_id="r", launch=0, kernel="k")}
 
     tables = run(
-        ("k<1>", 10), run_id="r", origin="recorded", params={"gpu": 1}, compute_capability="9.0"
+        ("k", 10), run_id="r", origin="recorded", params={"gpu": 1}, compute_capability="9.0"
     )
     tables |= rows("regions", {"region": "loop 1", "metric": "inst_executed", "sum": 7})
     tables |= rows("projections", {"target": "h200", "projected_ns": 8})
@@ -88,7 +119,7 @@ def test_every_analysis_reaches_its_key(mirror):
     tables["metrics"] = from_rows("metrics", [wgmma, step], run_id="r")
     tables["findings"] = from_rows("findings", [{"code": "host-bound"}], run_id="r")
 
-    parent, (cell,) = mirror(tables)
+    cell, _ = mirror(tables)
 
     assert cell.metrics.items() >= {
         ("k/regions/loop 1/inst_executed", 7),
@@ -101,13 +132,13 @@ def test_every_analysis_reaches_its_key(mirror):
     }
     assert (cell.params["origin"], cell.tags["findings"][:10]) == ("recorded", "host-bound")
     assert (cell.params["param/gpu"], cell.params["gpu"]) == ("1", "NVIDIA H100")
-    assert parent.name == "e001 tiles (recorded)"
+    assert cell.name == "e001 tiles (recorded)"
 
 
 def test_past_the_limit_the_slowest_kernels_are_kept_and_the_rest_counted(mirror, monkeypatch):
     monkeypatch.setattr(module, "MOST_KERNELS", 2)
 
-    _, (cell,) = mirror(run(("a", 5), ("b", 4), ("b", 4), ("c", 6)))
+    cell, _ = mirror(run(("a", 5), ("b", 4), ("b", 4), ("c", 6)))
 
     assert {key for key in cell.metrics if "duration" in key} == {"b/duration_ns", "c/duration_ns"}
     assert cell.tags["kernels_left_out"] == "1"

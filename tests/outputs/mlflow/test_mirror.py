@@ -2,9 +2,11 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from made_tables import run, store
 from mlflow import MlflowClient
 
 from warpmeter.outputs.mlflow import publish
+from warpmeter.outputs.mlflow.database import Database
 from warpmeter.outputs.mlflow.mirror import sync
 from warpmeter.outputs.mlflow.tracking import tracking_for
 from warpmeter.store.results import Results
@@ -44,11 +46,11 @@ def test_two_commands_at_once_log_each_run_once(results, state):
     assert len(state(tracking_for(results).uri)) == 4
 
 
-@pytest.mark.parametrize("step", ["create_run", "log_batch", "set_terminated"])
+@pytest.mark.parametrize("step", ["create_run", "end"])
 def test_an_interrupted_attempt_is_finished_by_the_next(results, state, monkeypatch, step):
     twin = Results(shutil.copytree(results.root, results.root.with_name("twin")))
     written(twin)
-    original, calls = getattr(MlflowClient, step), []
+    original, calls = getattr(Database, step), []
 
     def interrupt(*arguments, **keywords):
         calls.append(original(*arguments, **keywords))
@@ -57,7 +59,7 @@ def test_an_interrupted_attempt_is_finished_by_the_next(results, state, monkeypa
         return calls[-1]
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(MlflowClient, step, interrupt)
+        patch.setattr(Database, step, interrupt)
         written(results)
     written(results)
 
@@ -67,17 +69,52 @@ def test_an_interrupted_attempt_is_finished_by_the_next(results, state, monkeypa
 def test_later_analyses_and_the_report_are_added_and_withdrawn(results, state):
     written(results)
     derive(results, ipc=1.0, old=2.0)
-    report = results.experiment().folder / "report"
-    report.mkdir()
-    (report / "report.html").write_text("<p>")
+    (results.experiment().folder / "report/report.html").write_text("<p>")
     assert written(results) == 2
+    client = MlflowClient(tracking_for(results).uri)
+    (best,) = client.search_runs(["1"], "params.TILE = '16'")
+    client.set_tag(best.info.run_id, "note", "mine")
     derive(results, ipc=3.0)
     assert written(results) == 2
 
     runs = state(tracking_for(results).uri)
     derived = {key: value for key, value in runs[BEST]["metrics"].items() if "derived" in key}
-    assert derived == {"gemm/derived/ipc": [3.0]}
+    assert derived == {"gemm/derived/ipc": [3.0], "gemm_16/derived/ipc": [3.0]}
+    assert runs[BEST]["tags"]["note"] == "mine"
     assert runs["e001 tiles"]["artifacts"]["report/report.html"] == 3
+
+
+def test_only_the_newest_experiments_get_a_report_unasked(tmp_path, monkeypatch):
+    monkeypatch.setattr("warpmeter.outputs.mlflow.mirror.REPORTS", 1)
+    results = Results(tmp_path)
+    for name in ("older", "newer"):
+        store(results, run(("k", 1)), name=name)
+
+    synced = sync(results, results.experiments())
+
+    client = MlflowClient(tracking_for(results).uri)
+    listed = [client.list_artifacts(one.mlflow_run_id, "report") for one in synced]
+    assert ["report/report.html" in [file.path for file in own] for own in listed] == [False, True]
+
+
+def test_an_earlier_releases_parent_becomes_its_lone_cell_and_sheds_what_it_held(tmp_path):
+    results = Results(tmp_path / "results")
+    store(results, run(("k", 1)))
+    (synced,) = sync(results, results.experiments())
+    client, parent = MlflowClient(tracking_for(results).uri), synced.mlflow_run_id
+    old = {"warpmeter.key": "its own", "mlflow.parentRunId": parent, "reason": "--token hunter2"}
+    child = client.create_run(synced.mlflow_experiment_id, tags=old).info.run_id
+    for tag, text in {"warpmeter.content": "old", "reason": "hunter2", "note": "mine"}.items():
+        client.set_tag(parent, tag, text)
+    for run_id in (parent, child):
+        client.log_text(run_id, "hunter2", "tables/old/runs.parquet")
+
+    assert written(results) == 1
+
+    (left,) = client.search_runs([synced.mlflow_experiment_id])
+    assert (left.info.run_id, left.data.tags["note"]) == (parent, "mine")
+    assert "hunter2" not in repr([client.get_run(one).data.tags for one in (parent, child)])
+    assert not list(results.root.glob("mlflow-artifacts/**/old"))
 
 
 def test_a_moved_folder_keeps_its_artifacts_and_a_users_notes(results, state, tmp_path):

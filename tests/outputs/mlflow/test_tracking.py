@@ -2,11 +2,13 @@ import socket
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
+import pyarrow.parquet as pq
 import pytest
+from made_tables import run, store
 from sqlalchemy import make_url
 
 from warpmeter.outputs.mlflow import publish
-from warpmeter.outputs.mlflow.database import prepare
+from warpmeter.outputs.mlflow.database import Database
 from warpmeter.outputs.mlflow.tracking import Tracking, tracking_for, writer
 from warpmeter.store.results import Results
 
@@ -54,24 +56,39 @@ def test_a_server_that_limits_the_rate_is_asked_again(results, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Limited) as server:
         Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{server.server_port}")
-        with writer(results, tracking_for(results)) as client:
-            assert client.get_experiment_by_name("tiles").experiment_id == "7"
+        with writer(results, tracking_for(results)) as logged:
+            assert logged.home("tiles").id == "7"
         server.shutdown()
 
 
-def test_a_sqlite_uri_keeps_artifacts_beside_its_file_and_the_working_folder_clean(
+def test_mlflows_client_logs_the_same_and_keeps_artifacts_beside_a_sqlite_uris_file(
     results, state, tmp_path, monkeypatch
 ):
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
-    prepare(tmp_path / "team/runs.db", tmp_path / "unused")
+    assert publish(results, results.experiment())
+    direct = state(tracking_for(results).uri)
+    Database(tmp_path / "team/runs.db", tmp_path / "unused").close()
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{tmp_path}/team/runs.db")
 
     assert publish(results, results.experiment())
 
     assert list((tmp_path / "work").iterdir()) == []
     assert len(list(tmp_path.glob("team/mlflow-artifacts/**/launches.parquet"))) == 3
-    assert "tables/tile8/launches.parquet" in state(uri)["app TILE=8"]["artifacts"]
+    assert state(uri) == direct
+
+
+def test_a_store_that_others_read_is_not_told_whose_home_a_program_is_in(tmp_path, monkeypatch):
+    results = Results(tmp_path / "results")
+    store(results, run(("k", 1), command=["/home/ann/train.py"], flags=["-I/home/ann/include"]))
+    Database(tmp_path / "team/runs.db", tmp_path / "unused").close()
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/team/runs.db")
+
+    assert publish(results, results.experiment())
+
+    (logged,) = tmp_path.glob("team/**/runs.parquet")
+    assert pq.read_table(logged)["command"].to_pylist() == [["~/train.py"]]
+    assert b"/home/ann" not in (tmp_path / "team/runs.db").read_bytes()
 
 
 def test_a_password_stays_out_of_a_traceback():

@@ -26,8 +26,9 @@ def ui(
 ) -> None:
     """Serve MLflow's UI on localhost until Ctrl-C.
 
-    It brings MLflow up to date first, and prints the address of the newest experiment.
+    It brings MLflow up to date first, and prints the address of the recent experiments.
     """
+    from warpmeter.analyses.views import Views
     from warpmeter.outputs.mlflow import saved_view
     from warpmeter.outputs.mlflow.mirror import Synced, sync
     from warpmeter.outputs.mlflow.server import HOST, free_port, serve
@@ -44,15 +45,23 @@ def ui(
     if not tracking.is_server:
         port = free_port(port)
     synced = sync(store, store.experiments(), announce)
-    page = saved_view.page(synced[-1].mlflow_experiment_id) if synced else "/"
+
+    def show(address: str) -> None:
+        homes = [one.mlflow_experiment_id for one in synced]
+        print(address + (saved_view.recent_page(homes) if homes else "/"), flush=True)
+        if homes and len(Views(store, store.experiment(synced[-1].experiment)).table("cells")) > 1:
+            say(
+                f"The cells of {synced[-1].experiment}: {address}{saved_view.cells_page(homes[-1])}"
+            )
+
     if tracking.is_server:
         say("MLFLOW_TRACKING_URI names a server, which has the UI:")
-        print(tracking.address.rstrip("/") + page)
+        show(tracking.address.rstrip("/"))
         return
     say("Starting MLflow. Stop it with Ctrl-C.")
     # A closed terminal must not leave the server running.
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
         signal.signal(signal.SIGHUP, lambda number, _: sys.exit(128 + number))
     with suppress(KeyboardInterrupt), serve(tracking, port) as server:
-        print(f"http://{HOST}:{port}{page}", flush=True)
+        show(f"http://{HOST}:{port}")
         raise WarpmeterError(f"MLflow's server stopped with status {server.wait()}")

@@ -1,7 +1,4 @@
-"""MLflow as a mirror of the Parquet tables: a parent run an experiment, and a child a cell.
-
-Importing MLflow takes seconds, so that waits until something is published.
-"""
+"""MLflow as a mirror of the tables: a run for each experiment, with children if it has cells."""
 
 from __future__ import annotations
 

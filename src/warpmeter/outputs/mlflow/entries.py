@@ -3,19 +3,24 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from warpmeter.analyses.views import Row, Views
 from warpmeter.outputs.mlflow.keys import Name, mlflow_keys
 from warpmeter.outputs.mlflow.values import Values
-from warpmeter.store.results import Experiment, Results
+from warpmeter.store.results import Experiment
 from warpmeter.store.text import to_json
 from warpmeter.support.model import AXES, digest
+from warpmeter.support.redaction import without_home
 
 T = TypeVar("T")
 
 PROVENANCE = ("cell_id", "driver", "nvcc", "arch", "flags", "source_hash", "git_dirty")
+SOURCE = "mlflow.source.name"
+_OUTCOME = ("status", "origin", "verdict", "scope")
+_OTHER_TAGS = ("reason", "findings", "run_ids", "cells", "counters", "kernels_left_out")
+_TAG_PREFIXES = ("kernel/", "template/", "bound/", "best/", "mlflow.source.", "warpmeter.")
 _TIMES = {
     "time_ns": "median_ns",
     "time_spread_ns": "spread_ns",
@@ -43,21 +48,31 @@ def experiment_key(experiment: Experiment) -> str:
     return digest(experiment.name, experiment.created.isoformat(), sorted(experiment.run_ids))
 
 
-def entries(results: Results, experiment: Experiment) -> tuple[Entry, list[Entry]]:
-    """The parent and its children."""
-    views = Views(results, experiment)
-    cells, values = views.rows("cells"), Values(views)
-    swept = _swept_programs(cells)
+def is_logged_tag(tag: str) -> bool:
+    """Any other is a user's, or MLflow's."""
+    return tag in (*PROVENANCE, *_OUTCOME, *_OTHER_TAGS) or tag.startswith(_TAG_PREFIXES)
+
+
+def entries(views: Views, experiment: Experiment) -> tuple[Entry, list[Entry]]:
+    """The experiment's run, and its children. A lone cell is that run itself."""
+    cells = views.rows("cells")
+    values, swept = Values(views, cells), _swept_programs(cells)
     children, best = [], defaultdict(list)
     for cell in cells:
-        name = cell["label"]
+        name = without_home(cell["label"])
         if cell["program"] in swept and cell["best"]:
             best["best", cell["program"]].append(name.removeprefix(f"{cell['program']} "))
             name += f" ({cell['verdict']})"
         key = digest(experiment_key(experiment), (cell["cell_id"], cell["origin"]))
         children.append(_child(key, name, cell, views, values))
-    findings = results.experiment_findings(experiment).to_pylist()
-    return _parent(experiment, children, best, findings), children
+    findings = views.results.experiment_findings(experiment).to_pylist()
+    parent = _parent(experiment, children, best, findings)
+    if len(children) != 1:
+        return parent, children
+    (cell,) = children
+    findings += cell.findings
+    tags = {**cell.tags, **_texts({"findings": _codes(findings), SOURCE: "warpmeter"})}
+    return replace(cell, key=parent.key, name=parent.name, tags=tags, findings=tuple(findings)), []
 
 
 def _child(key: str, name: str, cell: Row, views: Views, values: Values) -> Entry:
@@ -70,11 +85,11 @@ def _child(key: str, name: str, cell: Row, views: Views, values: Values) -> Entr
         totals |= {name: cell[column] for name, column in _TIMES.items()}
     numbers |= {(name,): float(value) for name, value in totals.items() if value is not None}
     tags = {
-        **{column: cell[column] for column in ("status", "origin", "verdict", "scope")},
+        **{column: cell[column] for column in _OUTCOME},
         "reason": worst["reason"] or cell["reason"],
         "findings": _codes(findings),
         "run_ids": ", ".join(cell["run_ids"]),
-        "mlflow.source.name": worst["program"],
+        SOURCE: worst["program"],
         "mlflow.source.git.commit": worst["git_commit"],
         **{column: runs[0][column] for column in PROVENANCE},
     }
@@ -99,7 +114,7 @@ def _parent(
             "origin": ", ".join(origins),
             "cells": ", ".join(f"{count} {status}" for status, count in statuses),
             "findings": _codes(findings),
-            "mlflow.source.name": "warpmeter",
+            SOURCE: "warpmeter",
         }
     )
     tags |= _keyed({program: ", ".join(labels) for program, labels in best.items()})
@@ -132,7 +147,7 @@ def _keyed(values: Mapping[Name, T]) -> dict[str, T]:
 
 
 def _text(value: object) -> str:
-    return value if isinstance(value, str) else to_json(value)
+    return without_home(value if isinstance(value, str) else to_json(value))
 
 
 def _texts(values: Mapping[str, object]) -> dict[str, str]:

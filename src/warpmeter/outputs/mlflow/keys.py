@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
+from warpmeter.support.kernel_names import short_name
 from warpmeter.support.model import digest
 
 Name = tuple[str, ...]
@@ -14,6 +16,12 @@ LONGEST_KEY = 250
 # Leaves room for CUPTI's longest counter names after a kernel's name.
 LONGEST_PART = 120
 _HASH_DIGITS = 6
+# Of a long template, as much as a chart's title shows.
+_SHORT_NAME = 60
+# A kernel's name recurs in each of its keys, and a counter's under each kernel.
+_PARTS_KEPT = 4096
+# Such a name keeps its meaning without its brackets and commas.
+_SIMPLE = re.compile(r"[^<]*|[\w:]+<[\w:]+(, [\w:]+)*>")
 
 # Keys double as paths in MLflow, which rules out `..` and a dot at either end of a part.
 _REFUSED = re.compile(r"(?:[^\w.\-: ]|\.{2,})[^\w]*")
@@ -30,6 +38,14 @@ def mlflow_keys(names: Iterable[Name]) -> dict[Name, str]:
     }
 
 
+def kernel_key(kernel: str) -> str:
+    """It follows from the name alone, so a kernel has the same one in every run."""
+    if _SIMPLE.fullmatch(kernel):
+        return _part(kernel)
+    return _hashed(_part(short_name(kernel, _SHORT_NAME)), LONGEST_PART, kernel)
+
+
+@lru_cache(_PARTS_KEPT)
 def _part(text: str) -> str:
     words = (word.strip() for word in _REFUSED.split(text))
     readable = "_".join(filter(None, words)).strip(". ")

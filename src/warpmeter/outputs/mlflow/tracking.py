@@ -1,24 +1,19 @@
 """Where MLflow keeps the mirror: SQLite in the results folder, or `MLFLOW_TRACKING_URI`."""
 
-from __future__ import annotations
-
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from warpmeter.outputs.mlflow.database import DATABASE, prepare, sqlite_folder, sqlite_uri
+from warpmeter.outputs.mlflow.database import DATABASE, Database, sqlite_folder, sqlite_uri
+from warpmeter.outputs.mlflow.stores import Store
 from warpmeter.store.results import Results
 from warpmeter.support.errors import InputError, WarpmeterError
 from warpmeter.support.redaction import public_address, redact_complaint
-
-if TYPE_CHECKING:
-    from mlflow import MlflowClient
 
 ARTIFACTS = "mlflow-artifacts"
 _DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
@@ -35,19 +30,24 @@ _IMPATIENT = {
 
 @dataclass(frozen=True)
 class Tracking:
-    uri: str = field(repr=False)
+    given: str = field(repr=False)
+    """The user's URI, if any."""
     artifacts: Path | None = None
     """Not set for a server, which has its own place. MLflow's default is the working folder."""
     database: Path | None = None
     """Set for the store in the results folder."""
 
     @property
+    def uri(self) -> str:
+        return sqlite_uri(self.database) if self.database else self.given
+
+    @property
     def is_server(self) -> bool:
-        return self.uri.startswith(("http://", "https://", "databricks"))
+        return self.given.startswith(("http://", "https://", "databricks"))
 
     @property
     def address(self) -> str:
-        return public_address(self.uri)
+        return str(self.database or public_address(self.given))
 
     def has_moved(self, artifact_location: str) -> bool:
         """Whether an experiment was logged while the results folder was somewhere else."""
@@ -68,25 +68,25 @@ def tracking_for(results: Results) -> Tracking:
             f"MLflow cannot open a database under {root}, because of the '?'",
             "Rename the folder, or set MLFLOW_TRACKING_URI. Then run: warpmeter sync",
         )
-    return Tracking(sqlite_uri(root / DATABASE), root / ARTIFACTS, root / DATABASE)
+    return Tracking("", root / ARTIFACTS, root / DATABASE)
 
 
 @contextmanager
-def writer(results: Results, tracking: Tracking) -> Iterator[MlflowClient]:
-    """The results folder's only client for now. The kernel frees the lock of a killed process."""
+def writer(results: Results, tracking: Tracking) -> Iterator[Store]:
+    """The results folder's only writer for now. The kernel frees the lock of a killed process."""
     os.environ.update(QUIET)
     added = {name: value for name, value in _IMPATIENT.items() if name not in os.environ}
     os.environ.update(added)
     try:
         with FileLock(results.root / ".mlflow.lock"):
-            from mlflow import MlflowClient
-
-            # They announce each new database and each retry, and can quote a URI with its secret.
-            for name in ("mlflow", "urllib3"):
-                logging.getLogger(name).setLevel(logging.ERROR)
             if tracking.database and tracking.artifacts:
-                prepare(tracking.database, tracking.artifacts)
-            yield MlflowClient(tracking.uri)
+                with closing(Database(tracking.database, tracking.artifacts)) as database:
+                    yield database
+            else:
+                from warpmeter.outputs.mlflow.client import Client
+
+                _hush()
+                yield Client(tracking.uri)
     except WarpmeterError:
         raise
     except Exception as error:  # MLflow lets through those of requests, SQLAlchemy and plug-ins.
@@ -94,6 +94,12 @@ def writer(results: Results, tracking: Tracking) -> Iterator[MlflowClient]:
     finally:
         for name in added:
             del os.environ[name]
+
+
+def _hush() -> None:
+    """They announce each retry, and can quote a URI with its secret."""
+    for name in ("mlflow", "urllib3"):
+        logging.getLogger(name).setLevel(logging.ERROR)
 
 
 def _failure(tracking: Tracking, error: BaseException) -> WarpmeterError:

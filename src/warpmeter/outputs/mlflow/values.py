@@ -1,16 +1,19 @@
 """The numbers of each cell that MLflow shows, under the parts of their keys."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from math import isfinite
 
 from warpmeter.analyses.views import Row, Views
 from warpmeter.outputs.groups import Groups
-from warpmeter.outputs.mlflow.keys import Name
+from warpmeter.outputs.mlflow.keys import Name, kernel_key
 from warpmeter.support.kernel_names import kernel_keys
 
 # The UI loads every metric of every run that it lists. The tables keep the rest of the kernels.
 MOST_KERNELS = 100
 _FIGURES = ("launches", "registers", "total_ns", "share", "share_of_peak")
+_STEP = ("kernels_ns", "exposed_ns", "copies_ns", "idle_ns", "profiling_ns", "untraced_ns")
+_STEP += ("median_ns", "p99_ns", "launches", "steps")
 _SHARED_MEMORY = ("loaded_bytes", "stored_bytes", "total_bytes", "complete")
 # Of a region's metrics, these come in dozens.
 _REGION_DETAILS = ("mix_", "stall_")
@@ -20,8 +23,10 @@ Numbers = Iterator[tuple[Name, float | None]]
 
 
 class Values:
-    def __init__(self, views: Views) -> None:
+    def __init__(self, views: Views, cells: Sequence[Row]) -> None:
+        self._views = views
         self._kernels, self._ranges = Groups(views, "kernel"), Groups(views, "range")
+        self._templates = _varied_templates([self._kernels.of_cell(cell) for cell in cells])
         self._regions = defaultdict(list)
         for row in views.rows("kernel_regions"):
             if not row["metric"].startswith(_REGION_DETAILS):
@@ -36,27 +41,49 @@ class Values:
         if not cell["usable"]:
             return {}, {}
         kernels = self._kernels.of_cell(cell)
-        stable = kernel_keys(sorted(kernel["name"] for kernel in kernels))
-        numbers: dict[Name, float | None] = {}
+        numbers = dict(self._whole(cell["run_id"]))
         tags: dict[Name, str] = {}
+        keys: dict[str, list[str]] = {}
         for kernel in kernels[:MOST_KERNELS]:
-            key = stable[kernel["name"]]
-            numbers |= {(key, *path): value for path, value in self._of_kernel(kernel)}
-            tags["kernel", key] = kernel["name"]
+            name = kernel["name"]
+            key = kernel_key(name)
+            keys[name], tags["kernel", key] = [key], name
+            if template := self._templates.get((cell["cell_id"], name)):
+                keys[name].append(template)
+                tags["template", template] = name
+            for path, value in self._of_kernel(kernel):
+                numbers |= {(key, *path): value for key in keys[name]}
             if kernel["bound"]:
-                tags["bound", key] = kernel["bound"]
+                tags |= {("bound", key): kernel["bound"] for key in keys[name]}
         for one in self._ranges.of_cell(cell):
             values = _complete(self._ranges.metrics(one, "counter"))
             numbers |= {("ranges", one["name"], v["metric"]): v["per_launch"] for v in values}
-        shown = {kernel["name"]: stable[kernel["name"]] for kernel in kernels[:MOST_KERNELS]}
-        numbers |= dict(self._projected(cell, shown))
+        numbers |= dict(self._projected(cell, keys))
         if len(kernels) > MOST_KERNELS:
             tags["kernels_left_out",] = str(len(kernels) - MOST_KERNELS)
         if any(kernel["method"] == "sampled" for kernel in kernels):
             tags["counters",] = "sampled"
         elif 0 < (cell["counted"] or 0) < cell["launches"]:
             tags["counters",] = f"estimated from {cell['counted']} of {cell['launches']} launches"
-        return {name: float(value) for name, value in numbers.items() if value is not None}, tags
+        known = {name: value for name, value in numbers.items() if value is not None}
+        return {name: float(value) for name, value in known.items() if isfinite(value)}, tags
+
+    def _whole(self, run_id: str) -> Numbers:
+        """Of the rank with the longest step, which is the job's. Without one, of the idlest GPU."""
+        devices = [
+            one for one in self._views.rows("activity", run_id) if one["busy_share"] is not None
+        ]
+        if step := max(self._views.rows("step_verdicts", run_id), key=_step_ns, default=None):
+            yield ("step_ns",), _step_ns(step)
+            yield ("step", "traced_ns"), step["mean_ns"]
+            yield from ((("step", name), step.get(name)) for name in _STEP)
+            for part in self._views.rows("step_parts", run_id):
+                is_its = all(part[name] == step[name] for name in ("process", "device"))
+                if is_its and part["detail"]:
+                    yield ("step", part["part"], f"{part['detail']}_ns"), part["time_ns"]
+            devices = [one for one in devices if one["device"] == step["device"]]
+        if devices:
+            yield ("busy_share",), min(one["busy_share"] for one in devices)
 
     def _of_kernel(self, kernel: Row) -> Numbers:
         yield from (((figure,), kernel[figure]) for figure in _FIGURES)
@@ -70,15 +97,31 @@ class Values:
         for one in self._regions[kernel["cell_id"], kernel["name"]]:
             yield ("regions", one["region"], one["metric"]), one["per_launch"]
 
-    def _projected(self, cell: Row, keys: dict[str, str]) -> Numbers:
+    def _projected(self, cell: Row, keys: dict[str, list[str]]) -> Numbers:
         for row in self._projections[cell["cell_id"]]:
             if "kernel" not in row:
                 yield ("projected", row["target"], "time_ns"), row["projected_ns"]
                 for name in ("low_ns", "high_ns", "speedup", "validated"):
                     yield ("projected", row["target"], name), row[name]
-            elif key := keys.get(row["kernel"]):
+            for key in keys.get(row.get("kernel", ""), ()):
                 for name, column in _PROJECTED.items():
                     yield (key, "projected", row["target"], name), row[column]
+
+
+def _step_ns(step: Row) -> float:
+    return float(step.get("untraced_ns") or step["mean_ns"])
+
+
+def _varied_templates(cells: Sequence[Sequence[Row]]) -> dict[tuple[str, str], str]:
+    """By cell and kernel: `gemm` for `gemm<16>`, if another cell has `gemm<32>` in its place."""
+    if len(cells) < 2:
+        return {}
+    members = defaultdict(list)
+    for kernels in cells:
+        for name, key in kernel_keys(sorted(kernel["name"] for kernel in kernels)).items():
+            members[key].append((kernels[0]["cell_id"], name))
+    varied = (pair for pair in members.items() if len({name for _, name in pair[1]}) > 1)
+    return {one: kernel_key(key) for key, own in varied for one in own if key != one[1]}
 
 
 def _complete(values: list[Row]) -> list[Row]:

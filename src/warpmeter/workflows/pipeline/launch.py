@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -12,9 +11,10 @@ from pathlib import Path
 from warpmeter.support import shipped
 from warpmeter.support.errors import InputError, WarpmeterError
 from warpmeter.workflows.pipeline.environment import job_environment
-from warpmeter.workflows.pipeline.jobs import BAD_INPUT, CANCELLED
+from warpmeter.workflows.pipeline.jobs import BAD_INPUT
 from warpmeter.workflows.pipeline.plan import Plan, Stage
 from warpmeter.workflows.pipeline.planner import save_plan
+from warpmeter.workflows.pipeline.stopping import cancel, interrupt, watched
 
 TARGETS: dict[Stage, str] = {
     "build": "all_builds",
@@ -62,6 +62,7 @@ def run_snakemake(
             stdout=log,
             stderr=subprocess.STDOUT,
         ) as snakemake,
+        watched(snakemake.pid, plan.folder),
     ):
         try:
             while snakemake.poll() is None:
@@ -69,9 +70,11 @@ def run_snakemake(
                     snakemake.wait(POLL_S)
                 on_tick()
         except (KeyboardInterrupt, SystemExit) as stop:
-            with suppress(OSError):
-                (plan.folder / CANCELLED).touch()
-            _interrupt(snakemake, GRACE_S if isinstance(stop, KeyboardInterrupt) else 0)
+            cancel(plan.folder)
+            try:
+                snakemake.wait(GRACE_S if isinstance(stop, KeyboardInterrupt) else 0)
+            except subprocess.TimeoutExpired:
+                interrupt(snakemake.pid)
             raise
     if snakemake.returncode != 0:
         raise _failure(plan)
@@ -84,23 +87,6 @@ def finish(plan: Plan) -> list[str]:
     with suppress(OSError):
         plan.folder.parent.rmdir()
     return notes
-
-
-def _interrupt(snakemake: "subprocess.Popen[bytes]", grace_s: float) -> None:
-    """Ctrl-C reaches the jobs by itself. A signal to this process alone has to be passed on."""
-    import psutil
-
-    with suppress(subprocess.TimeoutExpired):
-        snakemake.wait(grace_s)
-        return
-    with suppress(psutil.Error):
-        # A local job is a shell below Snakemake, with the step below it.
-        steps = [s for job in psutil.Process(snakemake.pid).children() for s in job.children()]
-        snakemake.send_signal(signal.SIGINT)
-        for step in steps:
-            with suppress(psutil.Error):
-                step.terminate()
-    snakemake.wait()
 
 
 def _logs(plan: Plan) -> list[str]:
