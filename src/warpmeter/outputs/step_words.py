@@ -49,7 +49,7 @@ def stretch_words(stretch: Row, activity: Row) -> str:
     """What a device's busy and idle time are of."""
     if stretch["basis"] != "steps" or not (outside := activity["startup_ns"]):
         return f"in {stretch['description']}"
-    return f"in {stretch['description']}, leaving out {time_text(outside)} of other time"
+    return f"in {stretch['description']}, leaving out the window's other {time_text(outside)}"
 
 
 def tracing_words(activity: Row) -> str:

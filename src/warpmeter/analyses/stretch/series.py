@@ -45,6 +45,8 @@ class Series:
         step = np.searchsorted(closed, work.queued)
         inside = (step < len(closed)) & (work.queued > opened[step.clip(max=len(closed) - 1)])
         step[~inside] = MISSING
+        if marks.lacks_lead_in:
+            start[0] = work.start[step == 0].min()
         launches = np.bincount(step[inside & work.is_kernel], minlength=len(start))
         durations, kind = end - start, kinds_of(work, step, end - start)
         steady = np.ones(len(start), bool) if marks.is_step is None else marks.is_step.copy()

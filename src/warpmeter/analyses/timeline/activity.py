@@ -19,8 +19,9 @@ LOOP_LAUNCHES = 16
 ONE_OFF_GAPS, STEPS_PER_ONE_OFF = 2, 4
 # A loop that keeps its queue full idles a few percent, between back-to-back kernels.
 HOST_BOUND_IDLE_SHARE = 0.3
-# Less waiting than this is not worth anyone's attention, whatever its share.
-HOST_BOUND_IDLE_NS = 10_000_000
+# Less waiting than this is not worth anyone's attention, whatever its share. Steps stand for more
+# of their like.
+HOST_BOUND_IDLE_NS, HOST_BOUND_STEPS_NS = 10_000_000, 2_000_000
 EVIDENCE_NAME_WIDTH = 80
 # A finding names the largest cause, and the next ones that have this share of the idle time.
 NAMED_CAUSES, NAMED_SHARE = 3, 0.1
@@ -50,7 +51,8 @@ def activity(
         # All that tracing cost the host may have become waiting for it, and no more.
         tracing_ns = min(round(run["tracing_ns_per_launch"] * launches), waiting)
     doubted = _one_off_ns(device, steps, is_cold=not steps and has_start(run)) + (tracing_ns or 0)
-    enough = max(HOST_BOUND_IDLE_NS, HOST_BOUND_IDLE_SHARE * (busy_ns + idle_ns - doubted))
+    least_ns = HOST_BOUND_STEPS_NS if steps else HOST_BOUND_IDLE_NS
+    enough = max(least_ns, HOST_BOUND_IDLE_SHARE * (busy_ns + idle_ns - doubted))
     return {
         "busy_ns": busy_ns,
         "idle_ns": idle_ns,

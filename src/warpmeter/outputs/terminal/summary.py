@@ -9,6 +9,7 @@ from warpmeter.outputs.terminal.layout import print_lines, terminal_width, wrapp
 from warpmeter.outputs.terminal.output import print_table
 from warpmeter.outputs.terminal.shared_memory import print_shared_memory
 from warpmeter.outputs.terminal.summary_groups import group_lines
+from warpmeter.outputs.terminal.summary_host import host_lines
 from warpmeter.outputs.terminal.summary_steps import step_lines
 from warpmeter.outputs.terminal.summary_timeline import timeline_lines
 from warpmeter.support.columns import MISSING, in_scope, integers, positions
@@ -41,6 +42,7 @@ def print_summary(views: Views, format: Format, *, by: GroupBy = "kernel") -> No
             [""] * bool(number) + [cell["label"]] * (len(cells) > 1) + _about(cell, width),
             step_lines(views, cell["run_id"], width),
             timeline_lines(views, cell["run_id"], width),
+            host_lines(views, cell["run_id"], width),
             group_lines(cell, groups, ranges, width),
             wrapped(f"Cache policy: {policy}" if policy else "", width),
         )

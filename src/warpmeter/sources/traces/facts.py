@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from warpmeter.sources.traces.nesting import middles
 from warpmeter.sources.traces.places import Places
+from warpmeter.sources.traces.stacks import Stacks
 from warpmeter.sources.traces.trace import NEVER, NO_TIME, Numbering, Thread, Trace, Work
 from warpmeter.store.schemas import SCHEMAS
 from warpmeter.support.columns import MISSING, Integers, coded_text
@@ -35,6 +36,7 @@ class Facts:
         self._origin = position.origin_ns - trace.base_ns
         threads: Numbering[Thread] = Numbering()
         self._places = Places(trace, threads)
+        self._stacks = Stacks(trace, threads, self._places)
         self._call_thread = np.array([threads[each] for each, _ in trace.calls.keys], np.int64)
         self._call_names = [name for _, name in trace.calls.keys]
         self._process = pa.array([t.process + position.first_process for t in threads], pa.int64())
@@ -44,6 +46,7 @@ class Facts:
         yield from self._work()
         yield from self._calls()
         yield from self._ranges()
+        yield from self._stacks.views(self._origin, self._position.first_process)
 
     def _window(self) -> Iterator[tuple[str, Columns]]:
         """From the first that the trace shows of the host to the last, for each process."""

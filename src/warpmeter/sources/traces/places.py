@@ -18,7 +18,7 @@ class Places:
     def __init__(self, trace: Trace, threads: Numbering[Thread]) -> None:
         self.ranges = Nesting(trace.ranges, threads)
         self.range_path, self.range_paths = self.ranges.paths("/")
-        self._operators = Nesting(trace.operators, threads)
+        self.operators = Nesting(trace.operators, threads)
         self._backward = Nesting(trace.backward, threads)
         self._modules = Nesting(trace.modules, threads)
         self._module_path, self._module_paths = self._modules.paths(".")
@@ -27,7 +27,7 @@ class Places:
 
     def at(self, thread: Integers, time: Integers) -> dict[str, "pa.Array[Any]"]:
         """The columns of `launches` for these moments."""
-        operator = self._operators.name[self._operators.innermost(thread, time)]
+        operator = self.operators.name[self.operators.innermost(thread, time)]
         step = self._backward.innermost(thread, time)
         # The autograd engine has threads of its own, and the program waits for them.
         delegated = (step != MISSING) & (thread != self._main_thread)
@@ -46,7 +46,7 @@ class Places:
         line = np.array([int(line) for _, _, line in lines] + [0])[function]
         return {
             "nvtx": coded_text(path, paths),
-            "operator": coded_text(operator, self._operators.names),
+            "operator": coded_text(operator, self.operators.names),
             "module": coded_text(module, self._module_paths),
             "phase": coded_text(phase, PHASES),
             "python_file": coded_text(function, [file for file, _, _ in lines]),
@@ -71,7 +71,7 @@ class Places:
         An operator carries the number that the next node of the graph will get. So the node is
         made by the last operator that has its number. Each thread counts by itself.
         """
-        operators, backward = self._operators, self._backward
+        operators, backward = self.operators, self._backward
         numbered = np.flatnonzero(operators.link[:-1] != MISSING)
         if not len(numbered) or not len(backward.start):
             return MISSING, np.full(len(backward.link), MISSING)

@@ -106,6 +106,8 @@ class Trace:
     modules: Events[Named] = field(default_factory=Events)
     functions: Events[Named] = field(default_factory=Events)
     """The user's own Python functions, named `FILE:LINE`."""
+    frames: Events[Named] = field(default_factory=Events)
+    """All Python functions, as PyTorch names them."""
     counted: list[CountedKernel] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 

@@ -1,0 +1,121 @@
+"""A trace's own events as `host_samples` and `host_stacks`, read off at regular moments.
+
+A stack is Python's frames if the trace has them, and otherwise its ranges and then its operators.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from warpmeter.sources.kineto.python import Frame, frame_of
+from warpmeter.sources.traces.nesting import Nesting
+from warpmeter.sources.traces.places import Places
+from warpmeter.sources.traces.trace import NEVER, NO_TIME, Numbering, Thread, Trace
+from warpmeter.support.blocking_calls import blocking_call
+from warpmeter.support.columns import MISSING, Integers
+
+# They then lie 0.01% of the trace apart.
+MOMENTS = 10_000
+# Ranges that PyTorch opens by itself.
+_PYTORCHS = ("ProfilerStep", "Optimizer.", "enumerate(DataLoader)", "DistributedDataParallel")
+_PYTORCHS += ("FullyShardedDataParallel", "FSDP::", "nccl:", "Torch-Compiled Region", "## Call")
+_STATES = {"sleep": "sleeping", "wait": "waiting", None: None}
+
+
+class Stacks:
+    def __init__(self, trace: Trace, threads: Numbering[Thread], places: Places) -> None:
+        self._trace, self._threads = trace, threads
+        self._layers: list[tuple[Nesting, Callable[[str], Frame]]] = (
+            [(Nesting(trace.frames, threads), frame_of)]
+            if trace.frames
+            else [(places.ranges, _range), (places.operators, _operator)]
+        )
+        self._stacks: Numbering[tuple[int, Frame]] = Numbering()
+        self._known: dict[tuple[int, int, int], int] = {}
+
+    def views(self, origin: int, first_process: int) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each trace of a run numbers its stacks from a multiple of 2**32."""
+        start, end, _, _ = self._trace.work.columns()
+        timed = (start != NO_TIME) & (end >= start)
+        used = np.unique(np.concatenate([nesting.thread for nesting, _ in self._layers]))
+        if calling := [self._threads[thread] for thread, _ in self._trace.calls.keys]:
+            used = np.unique(calling) if np.isin(calling, used).any() else used[:0]
+        if not len(used) or not timed.any():
+            return
+        first = min(start[timed].min(), *(n.start.min(initial=NEVER) for n, _ in self._layers))
+        last = max(
+            end[timed].max(), *(n.end[n.end != NEVER].max(initial=first) for n, _ in self._layers)
+        )
+        interval = max(int(last - first) // MOMENTS, 1)
+        # Each is somewhere in its interval, so that they keep out of step with the program.
+        moments = np.arange(first, last, interval)
+        moments += np.random.default_rng(0).integers(interval, size=len(moments))
+        threads, base = list(self._threads), first_process << 32
+        for number in used.tolist():
+            stack = self._at(np.full(len(moments), number), moments)
+            states = [*(_state(frame) for _, frame in self._stacks), None]
+            process, thread = threads[number]
+            count = len(moments)
+            yield (
+                "host_samples",
+                {
+                    "process": np.full(count, process + first_process),
+                    "helper": np.zeros(count, bool),
+                    "thread": pa.repeat(pa.scalar(thread, pa.int64()), count),
+                    "time_ns": moments - origin,
+                    "stands_for_ns": np.full(count, interval),
+                    "stack": pa.array(stack + base, mask=stack == MISSING),
+                    "state": pa.array(states, pa.string()).take(stack % len(states)),
+                },
+            )
+        rows = [
+            (stack + base, None if caller == MISSING else caller + base, *frame)
+            for (caller, frame), stack in self._stacks.items()
+        ]
+        names = ("stack", "caller", "function", "file", "line", "owner")
+        yield "host_stacks", dict(zip(names, zip(*rows, strict=True), strict=False))
+
+    def _at(self, thread: Integers, time: Integers) -> Integers:
+        stack = np.full(len(time), MISSING)
+        for layer, (nesting, _) in enumerate(self._layers):
+            spans = nesting.innermost(thread, time)
+            is_new = np.append(True, (np.diff(spans) != 0) | (np.diff(stack) != 0))
+            pairs = zip(stack[is_new].tolist(), spans[is_new].tolist(), strict=True)
+            stack = np.array([self._of(layer, *pair) for pair in pairs])[np.cumsum(is_new) - 1]
+        return stack
+
+    def _of(self, layer: int, outer: int, span: int) -> int:
+        """The stack of a span and those around it, below the stack `outer`."""
+        nesting, frame = self._layers[layer]
+        new = []
+        while span != MISSING and (layer, outer, span) not in self._known:
+            new.append(span)
+            span = int(nesting.parent[span])
+        stack = self._known.get((layer, outer, span), outer)
+        for span in reversed(new):
+            stack = self._stacks[stack, frame(nesting.names[nesting.name[span]])]
+            self._known[layer, outer, span] = stack
+        return stack
+
+
+def _range(name: str) -> Frame:
+    return name, None, None, "library" if name.startswith(_PYTORCHS) else "user"
+
+
+def _operator(name: str) -> Frame:
+    return name, None, None, "library"
+
+
+@cache
+def _state(frame: Frame) -> str | None:
+    """Known only in a built-in function."""
+    function, file, _, owner = frame
+    if function == "Python GC":
+        return "collecting"
+    is_call = (
+        owner == "python" and not file and not function.startswith(("dict.", "str.", "bytes."))
+    )
+    return _STATES[blocking_call(f"{function}(")] if is_call else None
