@@ -83,9 +83,9 @@ def test_a_training_run_leads_with_its_step_and_its_operators(tmp_path, open_pag
     page = open_page(write_report(views.results, views.experiment))
     assert sections(page)[:4] == ["Step", "Advice", "Operators", "Python lines"]
     # The program printed 38.46 ms a step.
-    step_ms = re.search(r"takes ([\d.]+) ms", page.locator(".step b").inner_text())[1]
+    step_ms = re.search(r"takes ([\d.]+) ms", page.locator("#step b").inner_text())[1]
     assert float(step_ms) == pytest.approx(38.46, rel=0.05)
-    assert "as sampled" in page.locator(".step").inner_text()
+    assert "as sampled" in page.locator("#step").inner_text()
     assert page.locator("#operators td.place").first.inner_text() == "aten::convolution_backward"
     assert "resnet50.py:" in page.locator("#python-lines td.place").first.inner_text()
     page.get_by_role("button", name="step left out").click()

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from warpmeter.outputs.html import memory, overview, projections, trends
+from warpmeter.outputs.html import accounts, memory, overview, projections, trends
 from warpmeter.outputs.html.advice import Advice, ranked_advice
 from warpmeter.outputs.html.cells import report_cells
 from warpmeter.outputs.html.groups import group_table
@@ -13,7 +13,6 @@ from warpmeter.outputs.html.matrix import Matrix, matrix
 from warpmeter.outputs.html.passed_on import PassedOnViews
 from warpmeter.outputs.html.roofline import roofline_chart
 from warpmeter.outputs.html.source import Source, source_listings
-from warpmeter.outputs.html.steps import Steps, steps
 from warpmeter.outputs.html.tables import Table
 from warpmeter.outputs.html.timeline.section import Timelines, timelines
 from warpmeter.store.results import Experiment, Results
@@ -29,7 +28,8 @@ class Content:
     cards: Sequence[overview.Card]
     speedups: Table
     ranking: Table
-    steps: Steps
+    steps: accounts.Accounts
+    host: accounts.Accounts
     advice: Advice
     operators: Table
     python_lines: Table
@@ -64,7 +64,7 @@ def gather(results: Results, experiment: Experiment) -> Content:
     findings = overview.finding_table(views.table("findings"), labels)
     finding_groups = overview.finding_groups(findings)
     ways = matrix(run_rows, finding_groups)
-    verdicts = steps(views, cells)
+    steps, host = accounts.steps(views, cells), accounts.host_time(views, cells)
     advice = ranked_advice(views, cells, kernels.table)
     operators = group_table(views, cells, "operator", "operators")
     python_lines = group_table(views, cells, "line", "python_lines")
@@ -88,7 +88,8 @@ def gather(results: Results, experiment: Experiment) -> Content:
         cards=overview.cards(
             cells, run_table, speedups, ranking, [ways.card] if ways else advice.cards
         ),
-        steps=verdicts,
+        steps=steps,
+        host=host,
         advice=advice,
         operators=operators,
         python_lines=python_lines,
@@ -106,7 +107,7 @@ def gather(results: Results, experiment: Experiment) -> Content:
         plotted={point["row"] for chart in rooflines for point in chart["points"]},
         tables=[
             *(advice.table, kernels.table, kernels.metrics, operators, python_lines),
-            *(verdicts.table, projected, speedups, ranking, transfers),
+            *(steps.table, host.table, projected, speedups, ranking, transfers),
             *(shared_memory, *source.tables, findings, run_table),
         ],
         damaged=["/".join(path.parts[-2:]) for path in sorted(results.damaged)],

@@ -23,7 +23,7 @@
     return [
       (row.type === "idle" ? "idle: " : "") + (text("name") ?? "").slice(0, NAME_WIDTH), time,
       bytes >= 0 && `${bytes.toLocaleString("en")} bytes`,
-      ...["host_memory", "call", "nvtx", "operator", "module", "phase"].map(text), line,
+      ...["activity", "host_memory", "call", "nvtx", "operator", "module", "phase"].map(text), line,
     ].filter(Boolean);
   }
 

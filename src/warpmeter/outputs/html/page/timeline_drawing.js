@@ -1,7 +1,7 @@
 // Draws a timeline's rows on a canvas. The work depends on its width, and not on their length.
 const TimelineDrawing = (() => {
   const { above } = TimelineData;
-  const HEIGHTS = { heading: 24, counter: 40, work: 22, idle: 22, step: 18, range: 18, call: 18 };
+  const HEIGHTS = { heading: 24, counter: 40, work: 22, idle: 22, step: 18, range: 18, python: 18, call: 18 };
   const AXIS = 22, NARROW = 520, TICK_ROOM = 100, LABEL_FROM = 28, CHARACTER = 6.7;
   const UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "us"], [1, "ns"]];
 

@@ -15,7 +15,6 @@ from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import MISSING, Integers
 from warpmeter.support.kernel_names import short_name
 from warpmeter.support.library_kernels import of_kind
-from warpmeter.support.redaction import without_home
 
 # More would not fit on a screen. The trace has them all.
 MOST_DEVICES = 16
@@ -39,7 +38,7 @@ _WORK = {
     "memsets": ("memset", f"origin bytes {_WHERE}"),
     "whole_graphs": ("CUDA graph", f"origin {_WHERE}"),
 }
-VIEWS = (*_WORK, "gaps", "steps", "nvtx_ranges", "calls", "counter_samples")
+VIEWS = (*_WORK, "gaps", "steps", "nvtx_ranges", "host_spans", "calls", "counter_samples")
 _NOT_SHOWN = ("device", "process", "stream", "thread", "call_start_ns")
 
 
@@ -72,11 +71,11 @@ class RunRows:
             for series in counters:
                 if series.device == device:
                     self._counter(series)
+        python = self._read("host_spans", "label activity process thread")
+        host = {"ranges": ranges, "Python": python, "CUDA calls": calls}
         for process in sorted(processes):
-            self._host(
-                process, *(each.take(each["process"] == process) for each in (ranges, calls))
-            )
-        texts = list(map(without_home, self._texts))
+            self._host(process, {n: one.take(one["process"] == process) for n, one in host.items()})
+        texts = list(self._texts)
         labels = {n: short_name(texts[n], LABEL_WIDTH) for n in np.unique(work["name"]).tolist()}
         return self._packer.finish({"rows": self._rows, "texts": texts, "labels": labels})
 
@@ -138,10 +137,10 @@ class RunRows:
             ]
         self._rows.append(row)
 
-    def _host(self, process: int, ranges: Spans, calls: Spans) -> None:
-        if len(ranges) or len(calls):
+    def _host(self, process: int, host: dict[str, Spans]) -> None:
+        if any(host.values()):
             self._rows.append({"type": "heading", "title": f"Process {process}"})
-        for kind, title, spans in (("range", "ranges", ranges), ("call", "CUDA calls", calls)):
+        for kind, (title, spans) in zip(("range", "python", "call"), host.items(), strict=True):
             threads = sorted(groups(spans["thread"]), key=lambda thread: -len(thread[1]))
             for _, rows in self._first(threads, MOST_THREADS, "threads of a process"):
                 found = groups(lanes(spans.start[rows], spans.end[rows]))

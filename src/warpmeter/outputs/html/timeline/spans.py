@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import MISSING, Integers, codes, integers
+from warpmeter.support.redaction.tables import without_homes
 
 
 class Texts(dict[str, int]):
@@ -56,7 +57,7 @@ def read_spans(
     """The first column becomes `name`. A row with no duration lasts to the window's end."""
     parts, (opens, closes) = [], window
     names = columns.split()
-    for batch in run.batches(view, ["start_ns", "duration_ns", *names]):
+    for batch in map(without_homes, run.batches(view, ["start_ns", "duration_ns", *names])):
         start = np.where(batch["start_ns"].is_valid(), integers(batch, "start_ns"), closes)
         duration = integers(batch, "duration_ns")
         end = np.where(duration == MISSING, closes, start + duration)
