@@ -15,7 +15,7 @@ from warpmeter.collect.causes.verdicts import (
 )
 from warpmeter.doctor.pasted.clues import Clues
 from warpmeter.doctor.pasted.environment import facts, read_environment
-from warpmeter.doctor.pasted.history import still_true
+from warpmeter.doctor.pasted.history import still_true, without_hints
 from warpmeter.doctor.pasted.report import Report
 from warpmeter.doctor.pasted.results import NEAR_A_RESULT, call_errors, unattributed_errors
 from warpmeter.doctor.pasted.sessions import RANGE_API, last_resort, session_findings
@@ -30,7 +30,7 @@ NOT_BUILT = ("build-lacks-cupti", "ctx-create-signature")
 
 def diagnose_texts(texts: Sequence[str]) -> list[Finding]:
     """The texts are read together, as parts of one report."""
-    parts = [Report(plain(text)) for text in texts]
+    parts = [without_hints(Report(plain(text))) for text in texts]
     whole = _joined(parts)
     current = [still_true(part) for part in parts]
     report = whole if current == parts else _joined(current)

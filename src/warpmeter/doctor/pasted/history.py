@@ -1,19 +1,33 @@
-"""What a writer tells as mended or given up is no evidence of a fault."""
+"""What a text tells as mended, as given up or as merely possible is no evidence of a fault."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from warpmeter.doctor.pasted.clues import Clues
 from warpmeter.doctor.pasted.report import Match, Report
 from warpmeter.doctor.pasted.settings import range_counts
+from warpmeter.doctor.pasted.text import is_code
 
 _SENTENCE_END = re.compile(r"[.!?]\s|\n\n")
+# A hint ends with its sentence, where the writer takes over, or with a line that is not wrapped.
+_HINT_END = re.compile(r"[.!?:]\s|\n\n|\s(?:but|I|[Ww]e)\s|(?<=[^\n]{20})\n(?![a-z]|\S+,\s)|\Z")
 # No sentence is longer, and no attempt is told at greater length, in characters.
 LONGEST_SENTENCE, LONGEST_ATTEMPT = 300, 1500
 # A story has a few turns. More come from a log that only has such words in it.
 MOST_TURNS = 50
 # Around a long log, the writer's own words stand within so many characters of its ends.
 EDGE = 50_000
+
+
+def without_hints(report: Report) -> Report:
+    """Tools print "If you see X, ..." beside any failure, whether or not X has happened."""
+    spans = []
+    for hint in Clues(report).find("hint"):
+        if "(" not in hint[0] and not is_code(report.line(hint)):
+            start = hint.end() + report.text.startswith(":", hint.end())
+            end = _HINT_END.search(report.text, start, start + LONGEST_SENTENCE)
+            spans.append((hint.start(), end.start() if end else hint.end()))
+    return _without(report, spans)
 
 
 def still_true(report: Report) -> Report:
@@ -24,12 +38,15 @@ def still_true(report: Report) -> Report:
         between = report.text[EDGE:-EDGE]
         return report if kept_ends == ends else Report(head.text + between + tail.text)
     clues = Clues(report)
-    spans = sorted((*_mended(clues), *_abandoned(clues)))
+    return _without(report, (*_mended(clues), *_abandoned(clues)))
+
+
+def _without(report: Report, spans: Iterable[tuple[int, int]]) -> Report:
     kept, position = [], 0
-    for start, end in spans:
+    for start, end in sorted(spans):
         kept.append(report.text[position:start])
         position = max(position, end)
-    return Report("\n\n".join((*kept, report.text[position:]))) if spans else report
+    return Report("\n\n".join((*kept, report.text[position:]))) if kept else report
 
 
 def _turns(clues: Clues, name: str) -> list[Match]:

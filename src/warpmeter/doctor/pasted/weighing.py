@@ -24,7 +24,7 @@ from warpmeter.support.findings import Finding, finding
 # "error: 0", "error 1e-6" and "error 3%" are a program's results.
 _A_MEASUREMENT = re.compile(r"errors?(?:\s[a-z]+)?[\s:=(]{1,3}(?:0(?![x\d])|\d+(?:\.\d|e-|\s?%))")
 # A line that starts in lower case goes on with the one before. Any other is its own message.
-_NEXT_MESSAGE = re.compile(r"\n[^a-z]")
+_NEXT_MESSAGE = re.compile(r"\n(?!GPU|CUDA)[^a-z]")
 
 
 def weigh(kind: Kind, report: Report, clues: Clues) -> list[Finding]:
