@@ -3,10 +3,12 @@
 import hashlib
 import pkgutil
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache, partial
 
 from warpmeter.analyses.registry import Analysis, all_schemas, analyses
-from warpmeter.store.folder import ANSWERS, RUNS_FILE, Folder, Pieces
+from warpmeter.store.experiments import VERSION
+from warpmeter.store.folder import ANSWERS, FACTS, RUNS_FILE, Folder, Pieces
 from warpmeter.store.parquet import DamagedFileError
 from warpmeter.store.results import Experiment, Results
 from warpmeter.store.stored import StoredExperiment, StoredRun, StoredTables
@@ -40,8 +42,9 @@ class Renewal:
     def experiment_folder(self, experiment: Experiment) -> Folder:
         if experiment.number not in self._experiments:
             folder = self._experiments[experiment.number] = self._results.folder(experiment.folder)
-            if _outdated(folder):
-                self._results.change(folder, partial(_drop_outdated, folder))
+            if _outdated(folder) or _is_earlier(folder):
+                with suppress(DamagedFileError):  # Whoever reads the file names it.
+                    self._results.change(folder, partial(self._upgrade_experiment, experiment))
         return self._experiments[experiment.number]
 
     def for_run(self, key: str, analysis: Analysis) -> bool:
@@ -62,6 +65,13 @@ class Renewal:
 
             theirs = [code for analysis in analyses() for code in analysis.findings]
             upgrade(folder, self._results.capture_path(key), theirs)
+
+    def _upgrade_experiment(self, experiment: Experiment) -> None:
+        _drop_outdated(folder := self._experiments[experiment.number])
+        if _is_earlier(folder):
+            from warpmeter.sources.upgrade import upgrade_experiment
+
+            upgrade_experiment(folder, map(self.run_folder, experiment.keys))
 
     def _for_run(self, key: str, analysis: Analysis) -> bool:
         if not (folder := self._ready(key, analysis)):
@@ -142,6 +152,10 @@ class Renewal:
             self._results.leave_out(error)
             return False
         return bool(inputs())
+
+
+def _is_earlier(experiment: Folder) -> bool:
+    return FACTS not in experiment.receipts or experiment.receipts[FACTS].version < VERSION
 
 
 def _outdated(folder: Folder) -> list[str]:

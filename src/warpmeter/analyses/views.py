@@ -121,6 +121,10 @@ class Views:
         folder = self._renewal.run_folder(self.results.key(run_id))
         return StoredRun(folder, without=[one.part for one in analyses()]) if folder else None
 
+    def experiment_folder(self, experiment: Experiment) -> Path:
+        """Where its tables and its report are, once they are upgraded."""
+        return self._renewal.experiment_folder(experiment).path
+
     def run_files(self, run_id: str) -> list[Path]:
         return [file.path for view in _run_views() for file in self.files(view, run_id)]
 

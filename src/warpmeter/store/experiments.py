@@ -16,8 +16,12 @@ from warpmeter.store.schemas import from_columns
 from warpmeter.store.staging import subfolders
 from warpmeter.store.stored import StoredTables
 from warpmeter.support.atomic import atomic_file
+from warpmeter.support.redaction import Secrets, redact
+from warpmeter.support.redaction.tables import redacted
 
 NUMBER = re.compile(r"e([0-9]+)")
+# Of an experiment's facts. Those of earlier versions can hold secrets.
+VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ def read_experiment(folder: Path) -> Experiment:
         record = json.loads(path.read_bytes())
         created = datetime.fromisoformat(record["created"])
         run_ids, keys = tuple(record["run_ids"]), tuple(record["keys"])
-        return Experiment(folder.name, record["name"], created, run_ids, folder, keys)
+        return Experiment(folder.name, redact(record["name"], {}), created, run_ids, folder, keys)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise DamagedFileError(path, error) from error
 
@@ -71,7 +75,7 @@ def write_experiment(
     folder: Path, experiment: Experiment, origins: list[str | None], findings: pa.Table | None
 ) -> None:
     record = {
-        "name": experiment.name,
+        "name": redact(experiment.name, {}),
         "created": experiment.created.isoformat(),
         "run_ids": experiment.run_ids,
         "keys": experiment.keys,
@@ -87,4 +91,6 @@ def write_experiment(
     )
     tables = {"experiments": rows} | ({} if findings is None else {"findings": findings})
     (folder / f"{FACTS}{SUFFIX}").unlink(missing_ok=True)
-    Folder(folder).put(FACTS, tables, also=[RECORD])
+    Folder(folder).put(
+        FACTS, redacted(tables.items(), Secrets(environment={})), version=VERSION, also=[RECORD]
+    )

@@ -6,10 +6,12 @@ different runs under the same key.
 
 import filecmp
 import hashlib
+import json
 import os
 import shutil
 import stat
 import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -170,7 +172,14 @@ def _copy_file(path: Path, copy: Path) -> None:
 
 
 def _same(first: Path, second: Path) -> bool:
-    return first.exists() and second.exists() and filecmp.cmp(first, second, shallow=False)
+    """One of two captures of a run may have lost its secrets."""
+    if not (first.exists() and second.exists()):
+        return False
+    try:
+        with zipfile.ZipFile(first) as one, zipfile.ZipFile(second) as other:
+            return len({json.loads(z.read("manifest.json"))["run_id"] for z in (one, other)}) == 1
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError):
+        return filecmp.cmp(first, second, shallow=False)
 
 
 def _short_hash(content: bytes) -> str:

@@ -35,6 +35,8 @@ from warpmeter.store.stand_ins import CANNOT_WRITE, check_access, stand_ins
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.atomic import claim
 from warpmeter.support.errors import InputError
+from warpmeter.support.redaction import Secrets
+from warpmeter.support.redaction.tables import redacted, redacted_table
 
 __all__ = ["Experiment", "Results"]
 
@@ -125,7 +127,7 @@ class Results:
         destination = self.tables_folder(key)
         with staged(destination.parent) as scratch:
             new = Folder(scratch)
-            new.put(FACTS, with_defaults(pieces), version=FACTS_VERSION)
+            new.put(FACTS, redacted(with_defaults(pieces)), version=FACTS_VERSION)
             if StoredRun(new).count("runs") != 1:
                 raise ValueError("a run has exactly one row in the runs view")
             if not claim(scratch, destination) and (replace or not self.is_whole(key)):
@@ -271,7 +273,8 @@ class Results:
 
     def experiment_findings(self, experiment: Experiment) -> pa.Table:
         """The findings about the experiment as a whole. `read` gives those of its runs."""
-        return self._concatenate("findings", [self.folder(experiment.folder)])
+        stored = self._concatenate("findings", [self.folder(experiment.folder)])
+        return redacted_table(stored, Secrets()) if len(stored) else stored
 
     def leave_out(self, error: DamagedFileError) -> None:
         """Warns, once, that a file is missing from what was read."""

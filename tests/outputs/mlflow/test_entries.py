@@ -46,6 +46,7 @@ def test_a_lone_cell_is_the_experiments_run_and_leads_with_its_step(mirror):
     assert next(iter(cell.metrics)) == "step_ns"
     figures = [cell.metrics[key] for key in ("step_ns", "step/kernels_ns", "step/idle_ns")]
     assert figures == [4 * MS, 3 * MS, 1 * MS]
+    assert cell.metrics["busy_share"] == pytest.approx(0.75)
     assert "step/untraced_ns" not in cell.metrics
 
 

@@ -124,7 +124,7 @@ class _Mirror:
         if not run:
             # All answers are made first, since the database is closed to others while it changes.
             parent, children = entries(self.views.refresh(), experiment)
-            files = {"report": report, "tables": sorted(experiment.folder.glob("*.parquet"))}
+            files = {"report": report, "tables": sorted(self._folder().glob("*.parquet"))}
             with self.store.together():
                 run, logged = self._open(parent, earlier, {})
                 written = 1 + self._update_children(run, children, is_new=run not in earlier)
@@ -132,10 +132,11 @@ class _Mirror:
                 self._fill(run, logged, parent, files, content)
         return Synced(experiment.number, experiment.name, written, self.home, run.id)
 
+    def _folder(self) -> Path:
+        return self.views.experiment_folder(self.experiment)
+
     def _report(self) -> list[Path]:
-        return sorted(
-            path for path in self.experiment.folder.glob("report/[!.]*") if path.is_file()
-        )
+        return sorted(path for path in self._folder().glob("report/[!.]*") if path.is_file())
 
     def _update_children(self, parent: Run, children: Sequence[Entry], *, is_new: bool) -> int:
         found = _by_key(() if is_new else self.store.runs(self.home, PARENT, parent.id))

@@ -76,7 +76,7 @@ class Values:
         if step := max(self._views.rows("step_verdicts", run_id), key=_step_ns, default=None):
             yield ("step_ns",), _step_ns(step)
             yield ("step", "traced_ns"), step["mean_ns"]
-            yield from ((("step", name), step.get(name)) for name in _STEP)
+            yield from ((("step", name), step[name]) for name in _STEP)
             for part in self._views.rows("step_parts", run_id):
                 is_its = all(part[name] == step[name] for name in ("process", "device"))
                 if is_its and part["detail"]:
@@ -109,7 +109,7 @@ class Values:
 
 
 def _step_ns(step: Row) -> float:
-    return float(step.get("untraced_ns") or step["mean_ns"])
+    return float(step["untraced_ns"] or step["mean_ns"])
 
 
 def _varied_templates(cells: Sequence[Sequence[Row]]) -> dict[tuple[str, str], str]:
