@@ -75,7 +75,7 @@ def test_the_bound_is_that_of_the_kernels_view_until_the_target_changes_it(views
     assert {
         r["kernel"]: (r["source_bound"], r["bound"]) for r in made.rows("kernel_projections")
     } == {
-        "mixed": ("dram", "dram"),
+        "mixed": ("dram", "unwatched"),
         "both": ("dram", "issue"),
     }
 

@@ -1,13 +1,15 @@
 """Each kernel's advice, from that of its shapes."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from warpmeter.analyses.advice.diagnosis import Diagnosis
-from warpmeter.analyses.advice.entry import Entry, fix_for
+from warpmeter.analyses.advice.entry import Entry, fix_for, fixes
 from warpmeter.analyses.advice.places import place_of
 from warpmeter.analyses.advice.program.waste import Scope
+from warpmeter.support.library_kernels import is_kind
 
 Row = Mapping[str, Any]
 
@@ -44,12 +46,27 @@ def kernel_entries(
             low=low / totals[kernel],
             high=high / totals[kernel],
             evidence=main.evidence,
-            fix=fix_for(code, main.variant),
+            fix=_fix(main, shapes[main.row], file),
             file=file,
             line=line,
             saved_ns=saved,
             program_saving=min(saved * scope.kernels_matter / scope.ns, 1),
         )
+
+
+def _fix(found: Diagnosis, shape: Row, file: str | None) -> str:
+    """In the terms of whoever wrote the kernel."""
+    name, code = shape["kernel"] or "", found.code
+    if any(is_kind(name, kind) for kind in ("library", "retuned", "maybe-retuned", "framework")):
+        return fix_for("library", code if code in fixes()["library"] else "other")
+    # Triton's symbols are plain names, its blocks are rows of warps, and its shared memory dynamic.
+    symbol, block = shape["symbol"] or name, shape["block"] or [0]
+    is_plain = symbol.isidentifier() and not symbol.startswith("_Z")
+    is_row = block[0] == math.prod(block) and not shape["static_shared_bytes"]
+    in_cuda, in_triton = fix_for(code, found.variant), fixes()["triton"].get(code)
+    if not (is_plain and is_row and in_triton) or (file and not file.endswith(".py")):
+        return in_cuda
+    return str(in_triton) if file else f"In Triton: {in_triton} In CUDA C: {in_cuda}"
 
 
 def _interval(one: Diagnosis) -> tuple[float, float, float]:

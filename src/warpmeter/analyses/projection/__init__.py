@@ -43,7 +43,7 @@ TRANSFER_PROJECTIONS: Columns = {
 ANALYSES = (
     Analysis(
         name="projection",
-        version=1,
+        version=2,
         per="experiment",
         reads=(
             *(*CELL_INPUTS, "kernels", "launches", "transfers"),

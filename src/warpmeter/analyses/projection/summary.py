@@ -1,84 +1,133 @@
-"""Each cell's projections, as a whole, by kernel and by direction. Each is a median of repeats."""
+"""Each cell's projections, as a whole, by kernel and by direction. Each is a median of repeats.
 
-from collections.abc import Iterator, Mapping, Sequence
+Launches' errors come from one model and do not cancel, so their intervals add.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from warpmeter.analyses.cells.aligned import Aligned
 from warpmeter.analyses.cells.repeats import cells_of
-from warpmeter.analyses.projection import (
-    CELL_PROJECTIONS,
-    KERNEL_PROJECTIONS,
-    TRANSFER_PROJECTIONS,
-)
-from warpmeter.analyses.projection.totals import RunTotals, Total
+from warpmeter.analyses.projection import CELL_PROJECTIONS, KERNEL_PROJECTIONS, TRANSFER_PROJECTIONS
+from warpmeter.analyses.projection.transfers import TRANSFER_COLUMNS, project_transfers
 from warpmeter.analyses.projection.validation import listed, validation
+from warpmeter.analyses.sql import query
+from warpmeter.hardware.devices.device import Device
 from warpmeter.store.schemas import from_rows
-from warpmeter.store.schemas.types import Columns
-from warpmeter.store.stored import StoredExperiment
+from warpmeter.store.stored import StoredExperiment, StoredRun
+from warpmeter.support.columns import equals, in_scope, reals
 
-Row = dict[str, Any]
-
-_MEANS = {"mean_ns": "projected_ns", "mean_low_ns": "low_ns", "mean_high_ns": "high_ns"}
+_TIMES = "COLUMNS('^(measured|projected|low|high)_ns$')"
+_AMOUNTS = "COLUMNS('^(copies|bytes|.*_ns)$')"
+_SPEEDUP = "measured_ns / nullif(projected_ns, 0) AS speedup"
+# An imported summary's row is the average of several invocations. Format 1 also holds the
+# projections of launches outside the scope. A kernel's bound on the target is that of the launches
+# which have the kernel's bound on the source.
+_OF_A_RUN = f"""
+    WITH weighted AS (
+        SELECT *, coalesce(invocations, 1) AS weight, if(projected_ns IS NULL, 0, weight) AS timed
+        FROM projections ANTI JOIN (SELECT launch FROM launches WHERE NOT in_scope) USING (launch)
+    ), alike AS (
+        SELECT target, source, kernel, source_bound, bound, flags, sum(weight) AS launches,
+            sum(timed) AS timed, sum(if(validated, timed, 0)) AS validated_launches,
+            bool_or(basis = 'sampled') AS sampled,
+            sum(nullif(timed, 0) * {_TIMES}) AS "\\0"
+        FROM weighted GROUP BY ALL
+    )
+    SELECT $run AS run, target, source, kernel, grouping(kernel) = 1 AS whole,
+        sum(COLUMNS('launches$|^timed$'))::BIGINT, sum({_TIMES}),
+        bool_or(sampled IS TRUE) AS sampled,
+        list_sort(list_distinct(flatten(list(flags)))) AS flags,
+        any_value(verdict) AS source_bound,
+        coalesce(
+            arg_max(bound, measured_ns) FILTER (source_bound = verdict), any_value(verdict)
+        ) AS bound
+    FROM alike LEFT JOIN verdicts USING (kernel)
+    GROUP BY target, source, ROLLUP (kernel)
+"""
+# As in `kernels`, the repeats in which every launch has a time come first.
+_OF_A_CELL = f"""
+    WITH preferred AS (
+        SELECT *, count(*) OVER own AS runs FROM repeats
+        WINDOW own AS (PARTITION BY target, kernel, whole)
+        QUALIFY timed = launches OR NOT bool_or(timed = launches) OVER own
+    ), medians AS (
+        SELECT target, kernel, whole, runs, median({_TIMES}),
+            median(COLUMNS('launches$|^timed$'))::BIGINT,
+            first(COLUMNS('^(source|sampled|flags|source_bound|bound)$') ORDER BY run)
+        FROM preferred GROUP BY target, kernel, whole, runs
+    )
+    SELECT *, validated_launches = launches AS validated, {_SPEEDUP},
+        projected_ns / timed AS mean_ns, low_ns / timed AS mean_low_ns,
+        high_ns / timed AS mean_high_ns
+    FROM medians ORDER BY target, measured_ns DESC NULLS LAST, kernel
+"""
+# A sum is NULL if any copy lacks its part.
+_OF_COPIES = f"""
+    WITH sums AS (
+        SELECT target, source, direction, min(place) AS place,
+            if(bool_and({_AMOUNTS} IS NOT NULL), sum({_AMOUNTS}), NULL) AS "\\0"
+        FROM (SELECT *, row_number() OVER () AS place FROM copied)
+        GROUP BY run_id, target, source, direction
+    ), medians AS (
+        SELECT target, source, direction, min(place) AS place, median({_TIMES}),
+            median(COLUMNS('^(copies|bytes)$'))::BIGINT
+        FROM sums GROUP BY target, source, direction
+    )
+    SELECT * EXCLUDE (place), {_SPEEDUP} FROM medians ORDER BY target, place
+"""
 
 
 def summarize(experiment: StoredExperiment) -> Iterator[tuple[str, pa.Table]]:
-    kernels = experiment.tables.read("kernels", ("cell_id", "kernel", "bound")).to_pylist()
-    bounds = {(row["cell_id"], row["kernel"]): row["bound"] for row in kernels}
+    kernels = experiment.tables.read("kernels", ("cell_id", "kernel", "bound"))
+    kernels = kernels.rename_columns(["cell_id", "kernel", "verdict"])
     for cell in cells_of(experiment.runs):
-        every = [RunTotals(run.stored) for run in cell.used]
-        for target in sorted({target for run in every for target in run.whole}):
-            runs = [run for run in every if target in run.whole]
-            (whole,) = _medians([{None: run.whole[target]} for run in runs])
-            by_kernel = _medians([run.kernels[target] for run in runs])
-            copies = Aligned([run.transfers(target) for run in runs], ["direction"]).medians()
-            views: dict[str, tuple[Columns, list[Row]]] = {
-                "cell_projections": (CELL_PROJECTIONS, [whole | _pair(runs[0], target, whole)]),
-                "kernel_projections": (
-                    KERNEL_PROJECTIONS,
-                    [_kernel(row, bounds.get((cell.cell_id, row["kernel"]))) for row in by_kernel],
-                ),
-                "transfer_projections": (TRANSFER_PROJECTIONS, pa.table(copies).to_pylist()),
-            }
-            shared = cell.identity(experiment.number) | {"source": whole["source"]}
-            for view, (columns, rows) in views.items():
-                kept = ({name: row[name] for name in row.keys() & columns} for row in rows)
-                full = (row | shared | {"target": target, "speedup": _speedup(row)} for row in kept)
-                yield view, from_rows(columns, full)
+        if not (runs := [run.stored for run in cell.used if run.stored.count("projections")]):
+            continue
+        verdicts = kernels.filter(equals(kernels, "cell_id", cell.cell_id))
+        repeats = [
+            query(_OF_A_RUN.replace("$run", str(place)), run, verdicts=verdicts)
+            for place, run in enumerate(runs)
+        ]
+        rows = query(_OF_A_CELL, repeats=pa.concat_tables(repeats)).to_pylist()
+        copies = query(_OF_COPIES, copied=pa.concat_tables(map(_copies, runs))).to_pylist()
+        wholes = [row | _pair(runs[0], row) for row in rows if row["whole"]]
+        for view, columns, own in (
+            ("cell_projections", CELL_PROJECTIONS, wholes),
+            ("kernel_projections", KERNEL_PROJECTIONS, [r for r in rows if not r["whole"]]),
+            ("transfer_projections", TRANSFER_PROJECTIONS, copies),
+        ):
+            kept = ({name: row[name] for name in row.keys() & columns} for row in own)
+            yield view, from_rows(columns, kept, **cell.identity(experiment.number))
 
 
-def _medians(runs: Sequence[Mapping[str | None, Total]]) -> list[Row]:
-    """Longest first. As in `kernels`, the repeats in which every launch has a time come first."""
-    tables = [
-        from_rows(KERNEL_PROJECTIONS, ({"kernel": name, **one.row()} for name, one in run.items()))
-        for run in runs
-    ]
-    aligned = Aligned(tables, ["kernel"])
-    launches = aligned.matrix("launches")
-    columns = aligned.medians(aligned.matrix("timed") == launches)
-    rows = pa.table(columns | {"runs": np.isfinite(launches).sum(axis=1)}).to_pylist()
-    for row in rows:
-        row["validated"] = row["validated_launches"] == row["launches"]
-    return sorted(rows, key=lambda row: -(row["measured_ns"] or 0))
+def _devices(run: StoredRun) -> dict[str, tuple[Device, Device]]:
+    read = Device.model_validate_json
+    return {
+        row["target"]: (read(row["source_figures"]), read(row["target_figures"]))
+        for row in run.read("projection_devices").to_pylist()
+    }
 
 
-def _kernel(row: Row, bound: str | None) -> Row:
-    """The bound is that of `kernels`. The model only says whether the target changes it."""
-    changes = bound and row["bound"] and row["bound"] != row["source_bound"]
-    means = {mean: row[total] and row[total] / row["timed"] for mean, total in _MEANS.items()}
-    return row | means | {"source_bound": bound, "bound": row["bound"] if changes else bound}
+def _copies(run: StoredRun) -> pa.Table:
+    """Format 1 holds only sums that include the copies outside the scope."""
+    groups, wanted = run.read("projected_transfers"), in_scope(run.read("transfers", ["in_scope"]))
+    for name, (source, target) in _devices(run).items():
+        own = equals(groups, "target", name)
+        if reals(groups, "copies")[own].sum() > len(wanted):
+            names = {**run.identity, "source": source.name, "target": name}
+            anew = project_transfers(
+                run.read("transfers", TRANSFER_COLUMNS), source, target, **names
+            )
+            groups = pa.concat_tables([groups.filter(~own), anew.cast(groups.schema)])
+    return groups
 
 
-def _pair(run: RunTotals, target: str, whole: Row) -> Row:
-    """An earlier release's projection has other figures than today's devices of those names."""
-    devices = run.devices.get(target)
-    checked = listed(whole["source"], target) if whole["validated_launches"] else None
+def _pair(run: StoredRun, whole: dict[str, Any]) -> dict[str, Any]:
+    """A stored projection can have other figures than the shipped devices of its names."""
+    devices = _devices(run).get(whole["target"])
+    checked = listed(whole["source"], whole["target"]) if whole["validated_launches"] else None
     checked = checked or (validation(*devices) if devices else None)
     unchanged = devices and devices[0] == devices[1]
     return {"validated_on": checked and checked.on, "unchanged": unchanged}
-
-
-def _speedup(row: Row) -> float | None:
-    return row["measured_ns"] / row["projected_ns"] if row["projected_ns"] else None

@@ -14,7 +14,7 @@ from warpmeter.analyses.resources.units import (
 )
 
 Row = Mapping[str, Any]
-"""With the columns of VERDICT."""
+"""With the columns of VERDICT. For a note, `bound` will do."""
 
 _PHRASES = {
     LATENCY: "that keep no unit busy",
@@ -59,7 +59,7 @@ def verdict_text(row: Row) -> str:
 
 
 def _meaning(bound: str, rows: Sequence[Row]) -> str:
-    if bound != UNWATCHED:
+    if bound != UNWATCHED or not all("ruled_out" in row for row in rows):
         return f"{_MEANINGS[bound]}."
     each = [(row["ruled_out"] or "").split(", ") for row in rows]
     idle = [unit for unit in TO_RULE_OUT if all(unit in own for own in each)]

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 import pyarrow as pa
 
+from warpmeter.analyses.resources import bound_notes
 from warpmeter.analyses.views import Row, Views
 from warpmeter.hardware.devices.device import TENSOR_KINDS
 from warpmeter.outputs.terminal.layout import (
@@ -125,7 +126,10 @@ def _kernels(kernels: Sequence[Row]) -> list[str]:
         rows.append([*_times(kernel), " -> ".join(bounds), ", ".join(marks)])
     if not any(row[-1] for row in rows[1:]):
         rows[0][-1] = ""
-    return _with_names(rows, kernels, left=(5, 6))
+    shown = kernels[:_KERNELS_SHOWN]
+    notes = bound_notes({"bound": one[side]} for one in shown for side in ("source_bound", "bound"))
+    lines = (line for note in notes for line in wrapped(note, terminal_width()))
+    return [*_with_names(rows, kernels, left=(5, 6)), *lines]
 
 
 def _caveats(pair: Row) -> str:
