@@ -46,7 +46,7 @@ def kernel_entries(
             low=low / totals[kernel],
             high=high / totals[kernel],
             evidence=main.evidence,
-            fix=_fix(main, shapes[main.row], file),
+            fix=fix_of(main, shapes[main.row], file),
             file=file,
             line=line,
             saved_ns=saved,
@@ -54,7 +54,7 @@ def kernel_entries(
         )
 
 
-def _fix(found: Diagnosis, shape: Row, file: str | None) -> str:
+def fix_of(found: Diagnosis, shape: Row, file: str | None) -> str:
     """In the terms of whoever wrote the kernel."""
     name, code = shape["kernel"] or "", found.code
     if any(is_kind(name, kind) for kind in ("library", "retuned", "maybe-retuned", "framework")):
