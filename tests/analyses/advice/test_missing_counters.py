@@ -1,4 +1,4 @@
-"""A counter under another name gives the same advice, and one that is missing gives no all-clear."""
+"""A counter under another name gives the same advice, and a missing one gives no all-clear."""
 
 import re
 
@@ -49,13 +49,17 @@ def test_without_any_one_counter_a_large_fault_is_still_found_or_said_to_be_unch
     metrics = faulty.table("shape_metrics")
     whole = advice(faulty, metrics)[1]
     lost = {}
-    for name in set(metrics["metric"].to_pylist()):
+    for name in sorted(set(metrics["metric"].to_pylist())):
         seen, found = advice(faulty, metrics.filter(pc.not_equal(metrics["metric"], name)))
         advised, gaps = {row for row, _ in found}, unchecked(seen)
         for (row, code), saving in whole.items():
             is_cleared = seen.complete[row] and not (code in gaps and gaps[code][row])
             if saving > 0.2 and row not in advised and is_cleared:
                 lost.setdefault(name, set()).add(code)
+        invented = {
+            code for (row, code), s in found.items() if s > 0.3 and (row, code) not in whole
+        }
+        assert invented == set(), name
     assert lost == {}
 
 

@@ -9,6 +9,7 @@ from warpmeter.analyses.advice.causes import arithmetic, atomics, memory, warps
 from warpmeter.analyses.advice.causes.fault import Fault
 from warpmeter.analyses.advice.load import Load, measured_load
 from warpmeter.analyses.advice.readings import Readings
+from warpmeter.analyses.resources.work import ATOMICS
 from warpmeter.support.columns import Flags, Reals
 from warpmeter.support.unknowns import first_known
 
@@ -47,6 +48,8 @@ GOOD_PART = 0.6
 _REPAIRS = ("uncoalesced-access", "bank-conflicts")
 _TILINGS = ("repeated-global-loads", "repeated-shared-loads")
 _TENSORS = "tensor-cores-unused"
+# These are told by what a kernel does not do, which a missing counter would feign.
+_BY_ABSENCE = ("narrow-access", "local-memory", *_TILINGS, _TENSORS)
 
 # A smaller saving is within the model's error. So is the second, for a kernel near its roof.
 WORTH_FIXING, WORTH_FIXING_AT_ROOF = 0.05, 0.1
@@ -63,25 +66,43 @@ class Diagnosis:
 
 
 def unchecked(seen: Readings) -> dict[str, Flags]:
-    """For each cause, where a counter that would show it is missing."""
+    """For each cause, where a counter that it rests on is missing."""
     total, get = seen.counters.total, seen.counters.get
 
-    def sectors(*kinds: str) -> list[Reals]:
-        return [total(f"l1tex__t_sectors_pipe_lsu_mem_{kind}") for kind in kinds]
+    def accesses(*kinds: str) -> list[Reals]:
+        return [
+            total(f"l1tex__t_{n}_pipe_lsu_mem_{k}") for k in kinds for n in ("sectors", "requests")
+        ]
 
     conflicts = (f"l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_{op}" for op in ("ld", "st"))
     counted = np.sum([*map(total, conflicts)], axis=0)
     excess = first_known(get("derived__memory_l1_wavefronts_shared_excessive"), counted)
-    bytes_used = np.where(seen.loads.exact & seen.stores.exact, 0, np.nan)
-    product = [seen.operations("ffma"), seen.share("tensor"), bytes_used]
+    traffic = [
+        np.where(seen.loads.exact & seen.stores.exact, 0, np.nan),
+        *(total(f"lts__t_sectors_srcunit_tex_op_{op}") for op in ("read", "write")),
+        total("dram__bytes_read"),
+    ]
+    shared_loads = total("smsp__sass_inst_executed_op_shared_ld")
+    product = [
+        *traffic,
+        shared_loads,
+        *map(seen.operations, ("ffma", "hadd")),
+        seen.share("tensor"),
+    ]
     needs = {
-        "uncoalesced-access": [bytes_used],
-        "narrow-access": [bytes_used],
+        "uncoalesced-access": traffic,
+        "narrow-access": [*traffic, shared_loads],
         "bank-conflicts": [excess, total("l1tex__data_pipe_lsu_wavefronts_mem_shared")],
-        "local-memory": sectors("local_op_ld", "local_op_st"),
-        "atomic-contention": [*sectors("global_op_atom", "global_op_red"), seen.share("atomic")],
+        "local-memory": [*traffic, *accesses("local_op_ld", "local_op_st")],
+        "atomic-contention": [
+            *accesses("global_op_atom", "global_op_red"),
+            *(seen.counters.share_of_peak(ATOMICS, of=which) for which in ("avg", "max")),
+            *(total("smsp__inst_executed_op_shared_atom"), shared_loads, seen.working_lanes),
+        ],
         "divergence": [seen.working_lanes],
+        "low-occupancy": accesses("global_op_ld"),
         "fp64-arithmetic": [seen.share("fp64")],
+        **{code: [get("sm__cycles_active.max")] for code in ("small-grid", "tail-wave")},
         **dict.fromkeys((*_TILINGS, _TENSORS), product),
     }
     return {code: np.isnan(values).any(axis=0) for code, values in needs.items()}
@@ -97,6 +118,8 @@ def diagnose(seen: Readings) -> Iterator[Diagnosis]:
     busiest = np.fmax.reduce([*seen.unit_ns.values()]) / seen.work.elapsed_ns
     least = np.where(busiest >= NEAR_ROOF, WORTH_FIXING_AT_ROOF, WORTH_FIXING)
     worth = {code: faults[code].shown & (savings[code] >= least) for code in CAUSES}
+    for code, lacking in unchecked(seen).items():
+        worth[code] &= ~lacking | (code not in _BY_ABSENCE)
     for row in np.flatnonzero(seen.complete & np.any([*worth.values()], axis=0)).tolist():
         found = {code: float(savings[code][row]) for code in CAUSES if worth[code][row]}
         kept, later = _roots(found, faults[_TENSORS].variant(row) == "halves")

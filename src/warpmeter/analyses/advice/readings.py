@@ -137,7 +137,8 @@ class Readings:
             each = self.counters.ratio(name, SECTOR_BYTES)
             widest = requests * WARP_LANES * _WIDEST_BYTES * (1 + is_wide)
             asked = np.fmin(sectors * SECTOR_BYTES, np.where(each > 0, sectors * each, widest))
-            parts.append((requests, sectors, asked))
+            # Sectors say nothing without their requests.
+            parts.append(np.stack([requests, sectors, asked]) + 0 * requests)
             exact.append((sectors == 0) | np.isfinite(sectors + requests + each))
         return Access(*np.nansum(parts, axis=0), exact=np.all(exact, axis=0))
 

@@ -30,7 +30,7 @@ _SPELLINGS = (
     ("^smsp__", "sm__", 1),
     ("^(dram__bytes)_(read|write)", r"\1_op_\2", 1),
     ("^(dram__|lts__t_|l1tex__t_)bytes", r"\1sectors", SECTOR_BYTES),
-    ("^(l1tex__t_)sectors", r"\1bytes", 1 / SECTOR_BYTES),
+    ("^(lts__t_|l1tex__t_)sectors", r"\1bytes", 1 / SECTOR_BYTES),
 )
 # These run on the SMs' clock.
 _CLOCKED = ("sm", "gpc", "smsp")

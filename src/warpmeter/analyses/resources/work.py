@@ -62,7 +62,7 @@ _STAGES = {
     "link": ("l1tex__m_l1tex2xbar_req_cycles_active", "l1tex__m_xbar2l1tex_read_sectors"),
 }
 _L2_STAGES = ("lts__t_sectors", "lts__xbar2lts_cycles_active", "lts__lts2xbar_cycles_active")
-_ATOMICS = "lts__d_atomic_input_cycles_active"
+ATOMICS = "lts__d_atomic_input_cycles_active"
 
 
 @dataclass(frozen=True)
@@ -179,9 +179,9 @@ def l2_read_bytes(counters: Counters) -> Reals:
 
 def atomic_slices(counters: Counters, device: Device) -> Reals:
     """How many slices of the L2 the atomics would fill, at the load of the busiest."""
-    shares = (counters.share_of_peak(_ATOMICS, of=which) for which in ("avg", "max"))
-    counted = quotient(counters.total(_ATOMICS), counters.get(f"{_ATOMICS}.max"))
-    requests = quotient(counters.total("lts__t_tag_requests"), counters.get(f"{_ATOMICS}.max"))
+    shares = (counters.share_of_peak(ATOMICS, of=which) for which in ("avg", "max"))
+    counted = quotient(counters.total(ATOMICS), counters.get(f"{ATOMICS}.max"))
+    requests = quotient(counters.total("lts__t_tag_requests"), counters.get(f"{ATOMICS}.max"))
     return first_known(device.l2_slices * quotient(*shares), counted, requests)
 
 
@@ -206,7 +206,7 @@ def _l2_ns(counters: Counters, elapsed: Reals, device: Device) -> dict[str, Real
         counters.share_of_peak("lts__t_tag_requests", "lts__throughput") * elapsed,
     )
     stages = np.fmax.reduce([*map(counters.share_of_peak, _L2_STAGES)]) * elapsed
-    hottest, atomic = busiest_slice("lts__t_tag_requests"), busiest_slice(_ATOMICS)
+    hottest, atomic = busiest_slice("lts__t_tag_requests"), busiest_slice(ATOMICS)
     in_turn = np.maximum(np.minimum(CLOCKS_AN_ADDRESS * atomic, _NEARLY_ALL * elapsed), atomic)
     average = np.fmax(requests, stages)
     return {

@@ -146,4 +146,4 @@ def tensor_cores_unused(seen: Readings, load: Load) -> Fault:
     def variant(row: int) -> str:
         return "halves" if product.of_halves[row] else "floats"
 
-    return Fault(product.found & (rate > 0) & (seen.share("tensor") >= 0), fixed, evidence, variant)
+    return Fault(product.found & (rate > 0), fixed, evidence, variant)

@@ -115,8 +115,7 @@ def narrow_access(seen: Readings, load: Load) -> Fault:
 
     # A kernel that works in shared memory gives each block a tile, whatever the width.
     streaming = seen.shared_requests < requests / 2
-    known = seen.loads.exact & seen.stores.exact
-    return Fault(known & dense & streaming & (width < 0.4 * WIDEST_BYTES), fixed, evidence)
+    return Fault(dense & streaming & (width < 0.4 * WIDEST_BYTES), fixed, evidence)
 
 
 def bank_conflicts(seen: Readings, load: Load) -> Fault:
