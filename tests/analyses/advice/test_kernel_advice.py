@@ -10,6 +10,7 @@ SPILLS = Diagnosis(0, "local-memory", "", 0.5, "")
     ("kernel", "symbol", "file", "start"),
     [
         ("stencil", "_Z7stencilPf", None, "Keep the values in registers"),
+        ("stencil", None, None, "Keep the values in registers"),
         ("stencil", "stencil", "stencil.cu", "Keep the values in registers"),
         ("softmax_kernel", "softmax_kernel", "kernels.py", "Hold less in each thread"),
         ("softmax_kernel", "softmax_kernel", None, "In Triton: Hold less"),

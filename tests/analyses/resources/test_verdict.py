@@ -51,7 +51,7 @@ def test_counted_operations_give_the_point_on_paper():
 
 
 def test_pipe_instructions_give_an_estimate_that_says_so():
-    point = row(IDLE | {"sm__inst_executed_pipe_fma.sum": 3e8})
+    point = row(WATCHED | {"sm__inst_executed_pipe_fma.sum": 3e8})
     assert point["flops_per_s"] == pytest.approx(3e8 * 32 * 2 * 1e3)
     assert (point["bound"], point["share_of_peak"], point["flops_estimated"]) == (
         "fp32",
@@ -59,6 +59,7 @@ def test_pipe_instructions_give_an_estimate_that_says_so():
         True,
     )
     assert point["intensity"] is None
+    assert row(IDLE | {"sm__inst_executed_pipe_fma.sum": 3e8})["flops_per_s"] is None
 
 
 @pytest.mark.parametrize(

@@ -77,11 +77,8 @@ def unchecked(seen: Readings) -> dict[str, Flags]:
     conflicts = (f"l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_{op}" for op in ("ld", "st"))
     counted = np.sum([*map(total, conflicts)], axis=0)
     excess = first_known(get("derived__memory_l1_wavefronts_shared_excessive"), counted)
-    traffic = [
-        np.where(seen.loads.exact & seen.stores.exact, 0, np.nan),
-        *(total(f"lts__t_sectors_srcunit_tex_op_{op}") for op in ("read", "write")),
-        total("dram__bytes_read"),
-    ]
+    moved = np.where(seen.has_traffic, 0, np.nan)
+    traffic = [moved, np.where(seen.loads.exact & seen.stores.exact, 0, np.nan)]
     shared_loads = total("smsp__sass_inst_executed_op_shared_ld")
     product = [
         *traffic,
@@ -100,7 +97,7 @@ def unchecked(seen: Readings) -> dict[str, Flags]:
             *(total("smsp__inst_executed_op_shared_atom"), shared_loads, seen.working_lanes),
         ],
         "divergence": [seen.working_lanes],
-        "low-occupancy": accesses("global_op_ld"),
+        "low-occupancy": [moved, *accesses("global_op_ld")],
         "fp64-arithmetic": [seen.share("fp64")],
         **{code: [get("sm__cycles_active.max")] for code in ("small-grid", "tail-wave")},
         **dict.fromkeys((*_TILINGS, _TENSORS), product),

@@ -60,13 +60,18 @@ def fix_of(found: Diagnosis, shape: Row, file: str | None) -> str:
     if any(is_kind(name, kind) for kind in ("library", "retuned", "maybe-retuned", "framework")):
         return fix_for("library", code if code in fixes()["library"] else "other")
     # Triton's symbols are plain names, its blocks are rows of warps, and its shared memory dynamic.
-    symbol, block = shape["symbol"] or name, shape["block"] or [0]
+    symbol, block = shape["symbol"] or "", shape["block"] or [0]
     is_plain = symbol.isidentifier() and not symbol.startswith("_Z")
     is_row = block[0] == math.prod(block) and not shape["static_shared_bytes"]
     in_cuda, in_triton = fix_for(code, found.variant), fixes()["triton"].get(code)
-    if not (is_plain and is_row and in_triton) or (file and not file.endswith(".py")):
+    is_triton = "triton" in name or (is_plain and is_row and (file or ".py").endswith(".py"))
+    if not (is_triton and in_triton):
         return in_cuda
-    return str(in_triton) if file else f"In Triton: {in_triton} In CUDA C: {in_cuda}"
+    return (
+        str(in_triton)
+        if file or "triton" in name
+        else f"In Triton: {in_triton} In CUDA C: {in_cuda}"
+    )
 
 
 def _interval(one: Diagnosis) -> tuple[float, float, float]:

@@ -165,6 +165,13 @@ class Readings:
         return self.access("local_op_ld", "local_op_st")
 
     @cached_property
+    def has_traffic(self) -> Flags:
+        """Whether what passes between the L1, the L2 and DRAM was counted."""
+        sectors = (f"lts__t_sectors_srcunit_tex_op_{op}" for op in ("read", "write"))
+        counted = [self.counters.total(name) for name in (*sectors, "dram__bytes_read")]
+        return np.asarray(np.isfinite(counted).all(axis=0))
+
+    @cached_property
     def l2_reads(self) -> Reals:
         """Sectors, as are the next three."""
         return self.count("lts__t_sectors_srcunit_tex_op_read")

@@ -72,6 +72,7 @@ def _with_traffic(
     l2 = kept * np.where(atomics > 0, 1, first_known(whole, 1).clip(max=1))
     dram = np.minimum(seen.dram_reads, reads + atomics)
     dram += np.minimum(seen.dram_writes, writes + atomics)
+    l2, dram = (np.where(seen.has_traffic, kept, np.nan) for kept in (l2, dram))
     return load.scaled(
         l1=quotient(seen.shared_wavefronts + wavefronts, seen.wavefronts).clip(max=1),
         link=l2,
