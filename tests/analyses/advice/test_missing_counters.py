@@ -76,7 +76,7 @@ def test_an_older_export_is_advised_and_says_what_it_could_not_check(shared, tmp
     assert "stores touch 32 sectors a request, where 4 would do" in row["evidence"]
     assert (kernel["bound"], kernel["share_of_peak"]) == ("l2", pytest.approx(0.9))
     assert "at 90% of the peak of the L2" in page["summary"]
-    assert "Not checked, for lack of counters: bank-conflicts" in page["summary"]
+    assert "Not checked, for lack of counters: narrow-access, bank-conflicts" in page["summary"]
 
 
 def test_without_the_bytes_of_a_sector_the_widest_access_limits_what_is_used(shared, tmp_path):

@@ -60,6 +60,7 @@ def test_pipe_instructions_give_an_estimate_that_says_so():
     )
     assert point["intensity"] is None
     assert row(IDLE | {"sm__inst_executed_pipe_fma.sum": 3e8})["flops_per_s"] is None
+    assert row({"dram__bytes.sum": 1, f"sm__pipe_tensor_cycles_active{PEAK}": 0})["intensity"] is None
 
 
 @pytest.mark.parametrize(

@@ -58,9 +58,10 @@ def flops_of(work: "Work", device: Device) -> tuple[Reals, Flags]:
     tensor_counted = sum_known(*tensor_operations(work.counters).values())
     tensor_slots = could_do("tensor", device.tensor_fp16_per_clock)
     tensor_slots[work.busy_ns["tensor"] < TENSOR_NOISE * work.duration_ns] = 0
-    # An estimate that misses the tensor cores is no upper limit.
-    slots = slots + 0 * tensor_slots
+    # An estimate that misses the tensor cores, or all else, is no upper limit.
+    known = (counted >= 0) | (tensor_counted > 0) | (slots + tensor_slots >= 0)
     flops = sum_known(first_known(counted, slots), first_known(tensor_counted, tensor_slots))
+    flops[~known] = np.nan
     return flops, np.isnan(counted) | (np.isnan(tensor_counted) & (tensor_slots > 0))
 
 
