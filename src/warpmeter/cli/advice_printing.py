@@ -39,7 +39,7 @@ def print_advice(
             if pages or pattern:
                 _print_pages(views, own)
             print(flush=True)
-        if note := uncounted_note(own, collected_now=collected_now, has_scope=bool(cell["scope"])):
+        if note := uncounted_note(own, collected_now=collected_now, scope=cell["scope"]):
             say(note)
     if format != Format.table:
         print_table(pa.concat_tables(tables) if tables else views.table("advice"), format)

@@ -34,7 +34,7 @@ def advice_sections(advice: Sequence[Row], details: Sequence[Row]) -> Iterator[l
         yield [f"{count_text(len(more), 'shorter kernel')} got no advice either."]
 
 
-def uncounted_note(details: Sequence[Row], *, collected_now: bool, has_scope: bool) -> str:
+def uncounted_note(details: Sequence[Row], *, collected_now: bool, scope: str | None) -> str:
     """Empty where every kernel has enough counters."""
     if not (lacking := [row for row in details if row["command"]]):
         return ""
@@ -43,7 +43,7 @@ def uncounted_note(details: Sequence[Row], *, collected_now: bool, has_scope: bo
     kernels += f", with {share:.0%} of the kernels' time," if share else ""
     has = "has" if len(lacking) == 1 else "have"
     remedy = "Raise --top, or name one with --kernel." if collected_now else lacking[0]["command"]
-    how = ", with this run's filters" * (has_scope and not collected_now)
+    how = f", choose this run's launches again ({scope}) in" if scope and not collected_now else ""
     return f"{kernels} {has} too few counters for advice. To get them{how}:\n  {remedy}"
 
 
