@@ -1,6 +1,9 @@
 #if __has_include(<cupti_pmsampling.h>)
 #include "pm_stream.hpp"
 
+#include <pthread.h>
+#include <sched.h>
+
 #include <algorithm>
 
 #include "log.hpp"
@@ -13,8 +16,8 @@ using Clock = std::chrono::steady_clock;
 using std::chrono::nanoseconds;
 
 // CUPTI drops what an image has no room for, without a word. So an image is drained into when the
-// backlog would fill a quarter of it, and the rest is for when this thread is held up.
-constexpr std::int64_t kDrainsPerImage = 4;
+// backlog would fill a fifth of it, and sampling pauses before the last fifth is needed.
+constexpr std::int64_t kDrainsPerImage = 5;
 // About the most that a crash can lose.
 constexpr nanoseconds kLongestPeriod(100'000'000);
 // Enough for an image's header not to count in the size of a sample.
@@ -56,26 +59,18 @@ PmStream::PmStream(CUdevice device, const std::string& chip, const std::string& 
   for (std::future<void>& allocation : allocations) allocation.get();
   session_->empty(empty_image_);
   evaluating_ = std::async(std::launch::async, [this] { images_.fill(empty_image_); });
-  start();
-  thread_ = std::thread([this] { guarded([this] { run(); }); });
 }
 
 PmStream::~PmStream() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  wake_.notify_one();
-  thread_.join();
   guarded([&] {
-    finish_evaluating();
-    file_.flush();
+    stop();
     Record("samples_end")
         .add("device", device_)
         .add("samples", samples_)
         .add("decode_ns", decode_ns_)
         .add("largest_backlog", largest_backlog_)
         .add("room", room_)
+        .add("pauses", pauses_)
         .write();
   });
 }
@@ -87,6 +82,25 @@ void PmStream::configure() {
 }
 
 void PmStream::start() {
+  if (thread_.joinable()) return;
+  start_hardware();
+  stopping_ = false;
+  thread_ = std::thread([this] { guarded([this] { run(); }); });
+}
+
+void PmStream::stop() {
+  if (!thread_.joinable()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  thread_.join();
+  finish_evaluating();
+  file_.flush();
+}
+
+void PmStream::start_hardware() {
   file_.begin_stream();
   drained_ = Clock::now();
   session_->start();
@@ -98,23 +112,42 @@ void PmStream::start() {
 void PmStream::run() {
   finish_evaluating();
   for (;;) {
-    const nanoseconds period(static_cast<std::int64_t>(room_) * interval_ns_ / kDrainsPerImage);
-    const Clock::time_point due = drained_ + std::min(period, kLongestPeriod);
+    const nanoseconds share(static_cast<std::int64_t>(room_) * interval_ns_ / kDrainsPerImage);
+    const Clock::time_point due = drained_ + std::min(share, kLongestPeriod);
+    const Clock::time_point nearly_full = drained_ + (kDrainsPerImage - 1) * share;
     if (std::unique_lock lock(mutex_); wake_.wait_until(lock, due, [this] { return stopping_; })) {
       break;
     }
-    if (drain()) continue;
-    // This host cannot keep up, so the rest is sampled less often.
+    auto draining = drain_in_spare_time();
+    const bool kept_up = draining.wait_until(nearly_full) == std::future_status::ready;
+    if (!kept_up) session_->stop();
+    std::optional<std::size_t> drained = draining.get();
+    if (kept_up && drained) continue;
+
+    ++pauses_;
+    if (kept_up) session_->stop();
+    while (drained.value_or(0) > 0) drained = drain_in_spare_time().get();
     finish_evaluating();
-    session_->stop();
-    session_.emplace(device_);
-    interval_ns_ *= 2;
-    configure();
-    start();
+    if (!drained) {
+      // The hardware's buffer is too small for this interval, and its session is spent.
+      session_.emplace(device_);
+      interval_ns_ *= 2;
+      configure();
+    }
+    start_hardware();
   }
   std::this_thread::sleep_for(nanoseconds(2 * interval_ns_) + kLastSamplesWait);
   session_->stop();
   while (drain().value_or(0) > 0) continue;
+}
+
+// The threads that evaluate inherit this one's policy.
+std::future<std::optional<std::size_t>> PmStream::drain_in_spare_time() {
+  return std::async(std::launch::async, [this] {
+    const sched_param none{};
+    pthread_setschedparam(pthread_self(), SCHED_IDLE, &none);
+    return drain();
+  });
 }
 
 std::optional<std::size_t> PmStream::drain() {

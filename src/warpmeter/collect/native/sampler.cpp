@@ -22,7 +22,7 @@ class PmSampler final : public Sampler {
         .add("time", wall_clock_ns())
         .write();
     const std::string path = log_stem() + "." + std::to_string(device) + ".samples";
-    streams_.try_emplace(device, device, chip_name(device), path);
+    streams_.try_emplace(device, device, chip_name(device), path).first->second.start();
   }
 
   void stop() override { streams_.clear(); }
