@@ -13,6 +13,7 @@ _NAMES = {
 }
 # Steps with tracing on and off differ by less than this through chance alone.
 NOTABLE_CHANGE = 0.1
+SLOW_STEPS_SHOWN = 3
 
 
 def visible_parts(parts: Sequence[Row], step: Row) -> list[Row]:
@@ -43,6 +44,18 @@ def headline(step: Row, *, is_alone: bool) -> str:
         )
     traced = f"Traced, it takes {mean} and has {launches}{over}:"
     return f"{own}, the mean of {step['untraced_steps']:,}.{notice} {traced}"
+
+
+def part_share(part: Row) -> str:
+    """What profiling added comes on top of the program's own step."""
+    return f"{part['share']:+.0%}" if part["part"] == "profiling" else f"{part['share']:.0%}"
+
+
+def slow_sentences(slow_steps: Sequence[Row], step: Row) -> Iterator[str]:
+    for one in of_step(slow_steps, step)[:SLOW_STEPS_SHOWN]:
+        name = f"Step {one['step']:,}" + f", of kind {one['kind']}," * (step["kinds"] > 1)
+        times = f"{time_text(one['duration_ns'])} against the usual {time_text(one['usual_ns'])}"
+        yield f"{name} took {times}: {one['description']}."
 
 
 def stretch_words(stretch: Row, activity: Row) -> str:

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from warpmeter.analyses.views import Row, Views
+from warpmeter.outputs import step_words as words
 from warpmeter.outputs.step_words import achievements, headline, of_step, visible_parts, who
 from warpmeter.outputs.terminal.layout import GUTTER, aligned, wrapped
 from warpmeter.support.quantities import time_text
 
-RANKS_SHOWN, KINDS_SHOWN, SLOW_STEPS_SHOWN = 16, 10, 3
+RANKS_SHOWN, KINDS_SHOWN = 16, 10
 
 
 def step_lines(views: Views, run_id: str, width: int) -> list[str]:
@@ -17,22 +18,18 @@ def step_lines(views: Views, run_id: str, width: int) -> list[str]:
         return []
     first = verdicts[0]
     parts = [
-        [time_text(part["time_ns"]), _share(part), part["description"]]
+        [time_text(part["time_ns"]), words.part_share(part), part["description"]]
         for part in visible_parts(views.rows("step_parts", run_id), first)
     ]
+    slow = words.slow_sentences(views.rows("slow_steps", run_id), first)
     return [
         *wrapped(headline(first, is_alone=len(verdicts) == 1), width),
         *aligned(parts, {2}, GUTTER),
         *wrapped(" ".join(achievements(first)), width),
         *_rank_lines(verdicts),
         *_kind_lines(of_step(views.rows("step_kinds", run_id), first)),
-        *_slow_lines(of_step(views.rows("slow_steps", run_id), first), first["kinds"] > 1, width),
+        *(line for sentence in slow for line in wrapped(sentence, width)),
     ]
-
-
-def _share(part: Row) -> str:
-    """What profiling added comes on top of the program's own step."""
-    return f"{part['share']:+.0%}" if part["part"] == "profiling" else f"{part['share']:.0%}"
 
 
 def _kind_lines(kinds: Sequence[Row]) -> list[str]:
@@ -49,15 +46,6 @@ def _kind_lines(kinds: Sequence[Row]) -> list[str]:
         *aligned(rows, {8}, GUTTER),
         *[f"and {rest:,} more, in step_kinds"] * (rest > 0),
     ]
-
-
-def _slow_lines(slow: Sequence[Row], has_kinds: bool, width: int) -> list[str]:
-    lines = []
-    for one in slow[:SLOW_STEPS_SHOWN]:
-        name = f"Step {one['step']:,}" + f", of kind {one['kind']}," * has_kinds
-        times = f"{time_text(one['duration_ns'])} against the usual {time_text(one['usual_ns'])}"
-        lines += wrapped(f"{name} took {times}: {one['description']}.", width)
-    return lines
 
 
 def _rank_lines(verdicts: Sequence[Row]) -> list[str]:

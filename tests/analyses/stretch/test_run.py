@@ -1,0 +1,176 @@
+"""Which stretch of a run is in question, and that every account of it adds up."""
+
+import tarfile
+
+import pytest
+from made_host import Program
+from made_tables import MS, US
+from made_traces import call, event, kernel, pytorch_trace
+from stored_tables import views_of
+
+from warpmeter.analyses.views import Views
+from warpmeter.store.results import Results
+from warpmeter.workflows.importing import import_files
+
+
+def imported(tmp_path, *paths):
+    results = Results(tmp_path / "results")
+    import_files([str(path) for path in paths], results)
+    return Views(results, results.experiments()[0])
+
+
+def trains(program):
+    """2 ms on the host, then 4 kernels of 1 ms, whose result it waits for."""
+    program.now += 2 * MS
+    for name in ("forward", "loss", "backward", "update"):
+        program.launch(MS, name)
+    program.synchronize()
+
+
+# The last kernel ends 2 us before the wait does. A call takes 4 us, its kernel starts 3 us later,
+# and the next ones 1 us apart.
+STEP_NS = 2 * MS + 4 * MS + (2 + 4 + 3 + 3) * US
+
+
+def tunes(program):
+    for number in range(40):
+        program.call("cuModuleLoadData", 20 * MS)
+        program.launch(10 * MS, "redzone")
+        program.launch(MS, f"candidate{number}")
+        program.synchronize()
+
+
+def check_adds_up(views):
+    (stretch,), devices = views.rows("stretch"), views.rows("activity")
+    kernels = [row for row in views.rows("run_groups") if row["kind"] == "kernel"]
+    assert sum(row["total_ns"] or 0 for row in kernels) == stretch["kernels_ns"]
+
+    def own(view, row):
+        return [one for one in views.rows(view) if one["device"] == row["device"]]
+
+    for one in devices:
+        length = sum(span["end_ns"] - span["start_ns"] for span in own("stretch_spans", one))
+        others = one["unseen_ns"] + (one["profiling_ns"] or 0)
+        assert one["busy_ns"] + one["idle_ns"] + others == length
+        assert sum(cause["idle_ns"] for cause in own("idle_causes", one)) == one["idle_ns"]
+        for step in own("step_verdicts", one):
+            parts = [part["time_ns"] for part in own("step_parts", one)]
+            assert sum(parts) == pytest.approx(step["mean_ns"]) and min(parts) > 0
+            if stretch["basis"] == "steps":
+                busy_ns = step["kernels_ns"] + step["exposed_ns"] + step["copies_ns"]
+                totals = [step["steps"] * ns for ns in (busy_ns, step["idle_ns"])]
+                assert totals == pytest.approx([one["busy_ns"], one["idle_ns"]])
+
+
+def test_an_autotuner_is_no_part_of_steps_that_have_no_marks():
+    program = Program()
+    tunes(program)
+    program.now += 500 * MS
+    views = program.repeat(trains, 21)
+    (stretch,), (step,) = views.rows("stretch"), views.rows("step_verdicts")
+    assert (stretch["found_by"], stretch["steps"], step["mean_ns"]) == ("repetition", 20, STEP_NS)
+    assert (stretch["kernels_ns"], stretch["kernels_outside_ns"]) == (80 * MS, 444 * MS)
+    assert views.rows("kernels")[0]["kernel"] != "redzone"
+    check_adds_up(views)
+
+
+def test_an_evaluation_between_the_steps_is_left_out():
+    def epoch(program):
+        for _ in range(20):
+            trains(program)
+        for _ in range(30):
+            program.launch(MS, "forward")
+        program.synchronize()
+
+    (step,) = Program().repeat(epoch, 2).rows("step_verdicts")
+    assert (step["min_ns"], step["max_ns"]) == (STEP_NS, STEP_NS) and step["steps"] >= 38
+
+
+def test_compiling_after_some_steps_is_warm_up_too():
+    program = Program()
+    for number in range(40):
+        program.now += 3000 * MS * (number == 6)
+        trains(program)
+    (step,) = program.views().rows("step_verdicts")
+    assert (step["steps"], step["mean_ns"]) == (33, STEP_NS)
+
+
+def test_the_steps_that_were_asked_for_are_the_last_ones():
+    views = Program(steps_asked=5).repeat(trains)
+    assert [row["step"] for row in views.rows("steps") if row["steady"]] == [25, 26, 27, 28, 29]
+
+
+def test_a_graph_is_one_step_however_often_it_repeats_a_kernel():
+    def step(program):
+        program.replay(*[(10 * US, "relax", 1)] * 50)
+        program.synchronize()
+
+    (found,) = Program().repeat(step, 10).rows("step_verdicts")
+    assert found["launches"] == 50
+
+
+@pytest.mark.parametrize("counts", [(100, 100), (20, 1000)])
+def test_a_benchmark_of_several_kernels_keeps_them_all(counts):
+    program = Program()
+    for name, count in zip("ab", counts, strict=True):
+        for _ in range(count):
+            program.launch(100 * MS // count, name)
+    (stretch,) = program.views().rows("stretch")
+    assert (stretch["basis"], stretch["launches"]) == ("window", sum(counts))
+
+
+@pytest.mark.parametrize("name", ["ProfilerStep#3", None])
+def test_host_work_before_a_traces_first_kernel_and_after_its_last_counts(tmp_path, name):
+    events = [event("cpu_op", "decode", 1000, 590), event("cpu_op", "log", 1900, 100)]
+    events += [call("cudaLaunchKernel", 1595, 4, 1), kernel("gemm", 1600, 300, 1)]
+    events += [event("user_annotation", name, 1000, 1000)] if name else []
+    views = imported(tmp_path, pytorch_trace(tmp_path / "t.json", events))
+    (activity,), first = views.rows("activity"), views.rows("idle_causes")[0]
+    assert (activity["busy_ns"], activity["idle_ns"]) == (300 * US, 700 * US)
+    assert (first["cause"], first["idle_ns"]) == ("no-cuda-call", 600 * US)
+    check_adds_up(views)
+
+
+@pytest.mark.parametrize(
+    ("name", "step_ms", "busy", "cause"),
+    [("warm-step", 35, 0.169, "launching"), ("lead-in", 100, 0.399, "no-cuda-call")],
+)
+def test_one_warm_step_is_taken_whole(shared, tmp_path, name, step_ms, busy, cause):
+    views = imported(tmp_path, shared / "cases" / f"{name}.json")
+    (activity,), (step,) = views.rows("activity"), views.rows("step_verdicts")
+    assert (step["mean_ns"], round(activity["busy_share"], 3)) == (step_ms * MS, busy)
+    assert (activity["startup_ns"], views.rows("idle_causes")[0]["cause"]) == (0, cause)
+    check_adds_up(views)
+
+
+def test_communication_of_any_library_is_no_compute(shared, tmp_path):
+    (step,) = imported(tmp_path, shared / "cases/comm.json").rows("step_verdicts")
+    assert (step["communication_ns"], step["exposed_ns"]) == (8980 * US, 4980 * US)
+
+
+def test_each_rank_of_a_real_job_has_its_whole_step(shared, tmp_path):
+    with tarfile.open(shared / "traces/dlrm_8_ranks.tar.gz") as packed:
+        packed.extractall(tmp_path / "ranks", filter="data")
+    views = imported(tmp_path, *(x for x in (tmp_path / "ranks").rglob("*") if x.is_file()))
+    last = views.rows("activity")[7]
+    assert (last["busy_ns"], last["busy_ns"] + last["idle_ns"]) == (2659 * US, 12509 * US)
+    check_adds_up(views)
+
+
+@pytest.mark.parametrize(
+    ("name", "launches"),
+    [
+        ("pytorch/resnet", 737),
+        ("advice/generate-eager", 714),
+        ("report/train-stalled", 33),
+        ("advice/faulty", None),
+        ("advice/programs", None),
+        ("programs/jax-retuned", None),
+    ],
+)
+def test_a_real_capture_without_its_marks_has_its_steps_and_adds_up(capture_tables, name, launches):
+    """ResNet's marks hold 737 launches, and the 32 tokens have 22,857 with their prefill."""
+    views = views_of({k: v for k, v in capture_tables(name).items() if k != "nvtx_ranges"})
+    found = [round(row["launches"]) for row in views.rows("step_verdicts")]
+    assert found == [launches] * bool(launches)
+    check_adds_up(views)
