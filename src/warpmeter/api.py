@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 import shlex
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from inspect import Parameter
 from typing import TYPE_CHECKING, Any, Literal
@@ -14,7 +15,6 @@ import pyarrow as pa
 from warpmeter.analyses.views import Views, view_schemas
 from warpmeter.experiment.options import Options, declared, split_names
 from warpmeter.outputs.sql.queries import QUERIES
-from warpmeter.store import merge as folders
 from warpmeter.store.results import Experiment, Results
 from warpmeter.support.errors import InputError, WarpmeterError, suggestion
 from warpmeter.support.typed_path import typed_path
@@ -92,17 +92,22 @@ class ResultSet:
 
     def merge(self, *sources: PathLike) -> None:
         """Adds other results folders to this one."""
+        from warpmeter.workflows.merging import merge_folder
+
         for source in sources:
-            folders.merge(Results(source), self._results)
+            merge_folder(Results(source), self._results)
         Views(self._results).refresh()
 
-    def rebuild(self) -> None:
+    def rebuild(self, *, remove_secrets: bool = False) -> None:
         """Like `warpmeter rebuild`. Raises WarpmeterError for what cannot be made again."""
         from warpmeter.workflows.rebuilding import rebuild
 
-        done = rebuild(self._results, self._experiment.number if self._experiment else None)
+        number = self._experiment.number if self._experiment else None
+        done = rebuild(self._results, number, redact=remove_secrets)
         if done.problems:
             raise WarpmeterError("\n".join(done.problems))
+        for path in done.secrets:
+            warnings.warn(f"{path} holds a secret: use remove_secrets=True", stacklevel=2)
 
     def sync(self) -> None:
         """Logs to MLflow whatever it lacks. Raises WarpmeterError if it cannot be written."""
@@ -150,13 +155,9 @@ def project(
     *,
     to: str | Sequence[str],
     accuracy: Literal["low", "medium", "high"] | None = None,
-    sample: bool = False,
     overrides: Sequence[str] = (),
-    flags: str | Sequence[str] = (),
-    env: Mapping[str, str] | None = None,
-    timeout: float | None = None,
-    name: str | None = None,
     results: PathLike = "results",
+    **options: Any,
 ) -> ResultSet:
     """Like `warpmeter project`: collects the program, and fills the `projections` view."""
     from warpmeter.hardware.devices.lookup import find_targets
@@ -164,11 +165,13 @@ def project(
 
     find_targets(_names(to), _words(overrides))  # before any GPU time is spent
     store = _folder(results)
-    options = _options({"flags": flags, "env": env, "timeout": timeout, "name": name})
-    options.sample = sample
-    collected = ResultSet(store, collect_for_projection(_words(program), options, store, accuracy))
+    experiment = collect_for_projection(_words(program), _options(options), store, accuracy)
+    collected = ResultSet(store, experiment)
     collected.project(to, overrides=overrides)
     return collected
+
+
+_name_the_options(project)
 
 
 def import_files(

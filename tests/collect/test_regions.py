@@ -97,15 +97,6 @@ def test_tritons_ptx_is_taken_from_beside_the_very_same_cubin(tmp_path):
     assert [path.read_text() for path in built.folder.glob("regions/*.ptx")] == ["same"]
 
 
-def test_a_secret_in_a_script_is_hidden_and_its_lines_stay(tmp_path):
-    built = Built("triton", tmp_path)
-    secret = "first-half\nsecond-half"
-    built.copy_sources(extra=f'KEY = """{secret}"""  # caf\xe9\n'.encode("latin-1"))
-    built.attach(env={"API_TOKEN": secret})
-    (source,) = built.folder.glob("regions/*.source")
-    assert source.read_bytes().startswith(b'KEY = """***\n***"""  # caf\xe9\n')
-
-
 def test_the_line_table_names_each_file_with_its_size(nested):
     files = Cubin(nested.content).files
     assert [Path(file.path).name for file in files[:2]] == ["nested.cu", "nested.cuh"]

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -11,19 +11,10 @@ from warpmeter.experiment.options import Declared, Options, declared, split_name
 
 Command = Callable[..., None]
 
-SCOPE = ("kernel", "nvtx", "skip", "count", "per_kernel")
-BUILDING = ("cupti", "cuda", "flags")
 
-
-def with_options(
-    *, only: Collection[str] | None = None, without: Collection[str] = ()
-) -> Callable[[Command], Command]:
+def with_options() -> Callable[[Command], Command]:
     """Turns a command's `options` parameter into a flag for each option."""
-    offered = [
-        one
-        for one in declared(Options)
-        if one.flags and one.name not in without and (only is None or one.name in only)
-    ]
+    offered = [one for one in declared(Options) if one.flags]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from warpmeter.collect.announcements import announce_going_on, announce_interruption
-from warpmeter.collect.capture import pass_folder
+from warpmeter.collect.capture import CHUNK_BYTES, pass_folder
 from warpmeter.collect.enough_counted import EnoughCounted
 from warpmeter.collect.injection import injection_environment
 from warpmeter.collect.interruptions import defer_signals, interruption
@@ -25,12 +25,10 @@ from warpmeter.collect.process import (
 from warpmeter.collect.standard_input import RepeatedInput
 from warpmeter.collect.window import Window
 from warpmeter.support.findings import Finding, finding
-from warpmeter.support.redaction import redact
 
 # The end of the output holds the error, if there is one. A training log can be gigabytes.
 KEPT_OUTPUT_BYTES = 64 << 10
 QUOTED_OUTPUT_CHARACTERS = 500
-CHUNK_BYTES = 1 << 20
 
 Ends = Callable[[], Ending | None]
 
@@ -122,7 +120,7 @@ class Passes:
         with path.open("rb") as file:
             file.seek(max(0, path.stat().st_size - 2 * KEPT_OUTPUT_BYTES))
             text = file.read().decode(errors="replace")
-        return redact(text, self._environment)[-KEPT_OUTPUT_BYTES:]
+        return self._invocation.secrets.hide_all([text])[0][-KEPT_OUTPUT_BYTES:]
 
     def _end_of_timing(self, window: Window, folder: Path) -> Ends:
         request, selection = self._request, self._request.selection

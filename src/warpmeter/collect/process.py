@@ -9,17 +9,20 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from warpmeter.collect.manifest import Ending
-from warpmeter.support.redaction import as_text
+from warpmeter.support.redaction import Secrets, as_text
 
 STDOUT, STDERR = "stdout.txt", "stderr.txt"
 # How often output is passed on and the reasons to stop are checked.
 POLL_S = 0.05
 # Time for a launcher such as mpirun to end its ranks, before SIGKILL.
 GRACE_S = 2.0
+# C writes its output in blocks of this size, which can end in the middle of a secret.
+_BLOCK_BYTES = 4096
 # Reads until warpmeter is gone, however it goes, and then ends the program's process group.
 _WATCHDOG = 'read -r _; kill -s KILL -- "-$0" 2>/dev/null'
 
@@ -36,9 +39,9 @@ class Execution:
 
 
 class Program:
-    def __init__(self, process: subprocess.Popen[bytes], shown: Sequence[IO[bytes]]) -> None:
+    def __init__(self, process: subprocess.Popen[bytes], pass_on: Callable[[], None]) -> None:
         self._process = process
-        self._shown = shown
+        self._pass_on = pass_on
         self._started = time.monotonic_ns()
         # Joining a thread wakes at once when the program ends. Popen.wait with a limit would poll.
         self._waiter = threading.Thread(target=process.wait, daemon=True)
@@ -54,7 +57,7 @@ class Program:
             self._waiter.join(POLL_S)
             if not self._waiter.is_alive():
                 return "exited"
-            _pass_on(self._shown)
+            self._pass_on()
             if timeout_s is not None and self.wall_ns > timeout_s * 1e9:
                 return "timeout"
             if ending := ends():
@@ -78,7 +81,8 @@ def started(
     with ExitStack() as stack:
         outputs = [stack.enter_context((folder / name).open("ab")) for name in (STDOUT, STDERR)]
         shown = [stack.enter_context(Path(file.name).open("rb")) for file in outputs if show]
-        stack.callback(_pass_on, shown)
+        pass_on = partial(_pass_on, shown, Secrets(argv, environment=env))
+        stack.callback(pass_on, at_end=True)
         try:
             process = subprocess.Popen(
                 argv,
@@ -92,7 +96,7 @@ def started(
         except OSError as error:
             name = as_text(str(error.filename or argv[0]))
             raise ProgramNotStartedError(f"{name}: {error.strerror}") from None
-        program = Program(process, shown)
+        program = Program(process, pass_on)
         stack.enter_context(_group_ends_with_us(process))
         yield program
 
@@ -113,10 +117,14 @@ def execute(
     return Execution(program.exit_code(), ending, wall_ns)
 
 
-def _pass_on(files: Sequence[IO[bytes]]) -> None:
+def _pass_on(files: Sequence[IO[bytes]], secrets: Secrets, at_end: bool = False) -> None:
     for file in files:
         if text := file.read():
-            sys.stderr.write(text.decode(errors="replace"))
+            if not at_end and file.tell() % _BLOCK_BYTES == 0:
+                unfinished = len(text[-_BLOCK_BYTES:].rpartition(b"\n")[2])
+                file.seek(-unfinished, os.SEEK_CUR)
+                text = text[: len(text) - unfinished]
+            sys.stderr.writelines(secrets.hide_all([text.decode(errors="replace")]))
             sys.stderr.flush()
 
 

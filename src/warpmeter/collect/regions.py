@@ -12,7 +12,6 @@ from warpmeter.collect.regions_cubin import CompiledFile, Cubin
 from warpmeter.collect.request import Invocation, Request
 from warpmeter.support.findings import Finding, finding
 from warpmeter.support.model import digest
-from warpmeter.support.redaction import redact
 
 # CUPTI's SASS metrics and their names in the `regions` view. The first is the one that is required.
 SASS_METRICS = {
@@ -99,22 +98,11 @@ def _attach(file: CompiledFile, folder: Path, invocation: Invocation) -> Iterato
         yield finding("source-changed", f"{found[0]} had {file.size} bytes and now has {size}")
     else:
         path = same_size[0]
-        (folder / source_name(file.path)).write_bytes(_without_secrets(path, invocation))
+        (folder / source_name(file.path)).write_bytes(path.read_bytes())
         # What warpmeter built itself is known by its hash.
         vouched = invocation.source.source_hash is not None
         if recorded and not vouched and int(path.stat().st_mtime) != file.modified_s:
             yield finding("source-touched", f"{path}, for {file.path}")
-
-
-def _without_secrets(path: Path, invocation: Invocation) -> bytes:
-    """A secret of several lines is hidden line by line, so that no line changes its number."""
-    environment = {
-        f"{number}_{name}": line
-        for name, value in {**os.environ, **invocation.env}.items()
-        for number, line in enumerate(value.splitlines())
-    }
-    text = path.read_bytes().decode(errors="surrogateescape")
-    return redact(text, environment).encode(errors="surrogateescape")
 
 
 def _candidates(named: str, invocation: Invocation) -> Iterator[Path]:

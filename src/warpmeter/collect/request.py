@@ -1,7 +1,9 @@
 """What to collect, and from which program."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,6 +11,7 @@ from warpmeter.experiment.cell import Cell
 from warpmeter.experiment.options import Measuring, Selecting, values_of
 from warpmeter.support.findings import Finding
 from warpmeter.support.model import Model
+from warpmeter.support.redaction import Secrets
 
 
 class Selection(Model, Selecting):
@@ -74,3 +77,7 @@ class Invocation:
     """Leave every visible card to the program, instead of giving it `cards` of them."""
     interactive: bool = False
     """Show the first pass's output, and feed warpmeter's standard input to every pass."""
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        return Secrets(self.argv, environment={**os.environ, **self.env})

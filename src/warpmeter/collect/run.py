@@ -29,7 +29,7 @@ from warpmeter.hardware.catalog.resolve import resolve_metrics
 from warpmeter.hardware.gpus import Card, cards, gpu_type
 from warpmeter.support.errors import WarpmeterError
 from warpmeter.support.findings import Finding, finding
-from warpmeter.support.redaction import as_text, redact
+from warpmeter.support.redaction import as_text
 from warpmeter.toolchains.cupti import Cupti, find_cupti
 from warpmeter.toolchains.native import source_hash
 
@@ -99,9 +99,11 @@ def collect(request: Request, invocation: Invocation, destination: Path) -> None
             )
         except ProgramNotStartedError as error:
             findings = [finding("program-not-started", str(error))]
-            write_not_run(request, "failed", findings, destination, invocation.source)
+            write_not_run(
+                request, "failed", findings, destination, invocation.source, invocation.secrets
+            )
             return
-        write_capture(destination, manifest, files)
+        write_capture(destination, manifest, files, invocation.secrets)
 
 
 def _collect(
@@ -147,15 +149,14 @@ def _collect(
     cell = request.cell
     if timed.card.type != card.type:
         cell = cell.model_copy(update={"gpu": timed.card.type.name})
-    check = tuple(redact(word, environment) for word in request.check)
     manifest = Manifest(
         warpmeter=__version__,
         collector=source_hash(NATIVE),
         tracing_factor=TRACING_FACTOR,
         run_id=new_run_id(),
         created=created,
-        request=request.model_copy(update={"cell": cell, "check": check}),
-        command=tuple(redact(as_text(word), environment) for word in _portable(invocation)),
+        request=request.model_copy(update={"cell": cell}),
+        command=tuple(map(as_text, _portable(invocation))),
         source=invocation.source,
         driver=card.driver,
         cards={card.uuid: card.index for card in held},

@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 from warpmeter.experiment.options import Api, Boundary, RangeMode, Replay
 from warpmeter.support.model import Model, digest
+from warpmeter.support.redaction import Secrets
 
 Param = bool | int | float | str
 
@@ -30,4 +31,5 @@ class Cell(Model):
 
 def program_name(command: Sequence[str]) -> str:
     """`python train.py` is known by its script, and any other command by its first word."""
+    command = Secrets(command).hide_command(command)
     return PurePath(next((word for word in command if word.endswith(".py")), command[0])).stem

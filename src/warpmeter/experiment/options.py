@@ -1,6 +1,6 @@
 """Every option of a run, declared once.
 
-A field here is a flag of `warpmeter profile` and a keyword of `warpmeter.profile`. Those of
+A field here is a flag of every command that collects, and a keyword in Python. Those of
 `Selecting` and `Measuring` are also keys of an experiment file, and are stored with each capture.
 The command line imports this module to print its help, so it needs only the standard library.
 """
@@ -133,7 +133,7 @@ class Options(Selecting, Measuring):
     """Those of one program, profiled now. An axis that is None takes the value that works best."""
 
     replay: Annotated[
-        Replay | None, Option("Default: application, and kernel for CUDA graphs.")
+        Replay | None, Option("Default: application; kernel for CUDA graphs and in advise.")
     ] = None
     range_mode: Annotated[RangeMode | None, Option("Default: auto.")] = None
     api: Annotated[Api | None, Option("Default: range, where CUPTI has it.")] = None

@@ -1,12 +1,11 @@
 """`warpmeter profile`."""
 
-import atexit
-import gc
 from typing import Annotated
 
 import typer
 
 from warpmeter.cli import options as shared
+from warpmeter.cli.collecting import collecting, say_stored
 from warpmeter.cli.options import DEFAULT_RESULTS
 from warpmeter.cli.run_options import with_options
 from warpmeter.experiment.options import Options
@@ -17,7 +16,7 @@ def register(app: typer.Typer) -> None:
     app.command()(profile)
 
 
-@with_options(without=["region_spans"])
+@with_options()
 def profile(
     program: shared.ProgramArgument = None,
     *,
@@ -31,25 +30,16 @@ def profile(
     It runs once. --sample adds estimated counters to that execution, and --metrics exact ones
     from further executions. Exits with 1 unless everything asked for was measured.
     """
-    # A run makes millions of small objects and no cycles. Searching them for garbage, at the exit
-    # too, would take longer than making them.
-    gc.disable()
-    atexit.register(gc.freeze)
-    from warpmeter.collect.interruptions import storing_first
-    from warpmeter.collect.left_running import in_foreground
-    from warpmeter.support.without_pandas import without_pandas
-    from warpmeter.workflows.oneshot import profile_views
+    with collecting():
+        from warpmeter.workflows.oneshot import profile_views
 
-    without_pandas()
-    with in_foreground(), storing_first():
         experiment, views = profile_views(program or (), options, results)
 
-        from warpmeter.outputs.terminal.output import print_findings, say
+        from warpmeter.outputs.terminal.output import print_findings
         from warpmeter.outputs.terminal.summary import print_summary
 
         print_summary(views, format, by=by)
         print_findings(views.table("findings"))
-        status = views.rows("runs")[0]["status"]
-        say(f"{status}: stored as experiment {experiment.number} in {results}")
-    if status != "ok":
+        is_ok = say_stored(experiment, views, results)
+    if not is_ok:
         raise typer.Exit(1)

@@ -18,12 +18,14 @@ from warpmeter.sources.capture.measurements import Measurements, Process, timed_
 from warpmeter.sources.capture.problems import reason_findings, run_findings
 from warpmeter.sources.capture.run_row import asked_row, measured_row
 from warpmeter.sources.capture.samples import counter_samples
+from warpmeter.sources.capture.stacks import stack_pieces
 from warpmeter.sources.capture.tags import Tags
 from warpmeter.sources.capture.timeline import Timeline
 from warpmeter.sources.capture.transfers import Transfers
 from warpmeter.store.results import Results
 from warpmeter.store.schemas import SCHEMAS, Piece, from_rows
 from warpmeter.support.findings import Finding, first_of_each_code
+from warpmeter.support.redaction.tables import redacted
 
 Tables = dict[str, pa.Table]
 
@@ -58,6 +60,11 @@ def tabulate(capture: Capture) -> Tables:
 
 
 def facts(capture: Capture) -> Iterator[Piece]:
+    """A capture of an earlier release can hold secrets."""
+    return redacted(_facts(capture), capture.secrets())
+
+
+def _facts(capture: Capture) -> Iterator[Piece]:
     manifest = capture.manifest
     identity = _identity(capture)
     if manifest.not_run:
@@ -77,7 +84,9 @@ def facts(capture: Capture) -> Iterator[Piece]:
     with _naming_damage(capture):
         timing = _timing_pieces(capture, run.processes, timeline)
         samples = (("counter_samples", x) for x in counter_samples(capture, timeline, **identity))
-        for view, piece in chain(timing, samples, counters.pieces(**identity)):
+        logs = [process.launches.log for process in run.processes]
+        stacks = stack_pieces(capture, logs, timeline.origin, **identity)
+        for view, piece in chain(timing, samples, stacks, counters.pieces(**identity)):
             if view in kept:
                 kept[view].append(piece.filter(piece["selected"]) if view == "launches" else piece)
             yield view, piece

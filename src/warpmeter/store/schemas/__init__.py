@@ -12,7 +12,7 @@ from warpmeter.support.columns import repeated_text
 TABLE_FORMAT = 1
 FORMAT_KEY = b"warpmeter.format"
 # Raise this when a source reads its files differently: `warpmeter rebuild` then reads them again.
-FACTS_VERSION = 1
+FACTS_VERSION = 2
 
 Schemas = Mapping[str, pa.Schema]
 Piece = tuple[str, pa.Table]

@@ -58,6 +58,8 @@ VIEWS: Views = {
         "libraries": TEXTS,
         "steps_asked": INTEGER,
     },
+    # When a process was being recorded, where that is known to reach beyond its work.
+    "windows": {"run_id": TEXT, "process": INTEGER, "start_ns": INTEGER, "end_ns": INTEGER},
     "untraced_steps": {
         "run_id": TEXT,
         "process": INTEGER,
