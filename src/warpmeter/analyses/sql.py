@@ -12,6 +12,8 @@ import pyarrow as pa
 
 from warpmeter.analyses.registry import all_schemas
 from warpmeter.store.parquet import ROWS_PER_GROUP
+from warpmeter.store.schemas import from_columns
+from warpmeter.store.schemas.types import Columns
 from warpmeter.store.stored import StoredTables
 
 if TYPE_CHECKING:
@@ -20,6 +22,10 @@ if TYPE_CHECKING:
 _NAMED = re.compile(r"\b(?:FROM|JOIN)\s+(\w+)")
 # DuckDB reads a large file twice as fast as Arrow, but takes 2 ms to open it for each statement.
 _MOST_IN_MEMORY = 20_000
+_MACROS = """
+CREATE MACRO finite(x) AS CASE WHEN isfinite(x) THEN x END;
+CREATE MACRO plus(a, b) AS coalesce(a + b, a, b);
+"""
 
 
 def query(text: str, stored: StoredTables | None = None, /, **tables: pa.Table) -> pa.Table:
@@ -31,7 +37,8 @@ class Sql(ExitStack):
     """A session, whose TEMP tables last until it ends.
 
     A name after FROM or JOIN is a table that was given, or else a view of `stored`. Joins run in
-    the order in which they are written, and hold their right side in memory.
+    the order in which they are written, and hold their right side in memory. `finite(x)` is NULL
+    for infinity and NaN, and `plus(a, b)` is NULL only if both are.
     """
 
     def __init__(self, stored: StoredTables | None = None) -> None:
@@ -76,6 +83,12 @@ class Sql(ExitStack):
         self._cursor.execute(f"CREATE TEMP VIEW {view} AS {' UNION ALL BY NAME '.join(parts)}")
 
 
+def as_view(columns: Columns, rows: pa.Table, **constants: object) -> pa.Table:
+    """A query's rows as those of a view. What the view has no column for is left out."""
+    kept = {name: rows[name] for name in rows.column_names if name in columns}
+    return from_columns(columns, kept, **constants)
+
+
 @cache
 def database() -> duckdb.DuckDBPyConnection:
     """One thread adds numbers in one order, so that the same facts give the same bytes."""
@@ -89,4 +102,4 @@ def database() -> duckdb.DuckDBPyConnection:
         "temp_directory": "",
         "disabled_optimizers": "join_order,build_side_probe_side",
     }
-    return duckdb.connect(config=settings)
+    return duckdb.connect(config=settings).execute(_MACROS)

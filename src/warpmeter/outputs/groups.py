@@ -11,10 +11,14 @@ from warpmeter.analyses.views import Row, Views
 from warpmeter.outputs.formats import GroupBy
 from warpmeter.support.columns import Integers, equals
 from warpmeter.support.kernel_names import short_names, short_path
-from warpmeter.support.quantities import number_text, scaled_text
+from warpmeter.support.quantities import count_text, number_text, scaled_text, time_text
 from warpmeter.support.row_keys import row_keys
 
 NO_VALUE = "n/a"
+# A figure that covers this much of its row's time stands for the row.
+ENOUGH_COVERAGE = 0.95
+# Counted launches whose time differs from their row's mean by more than this are unlike the rest.
+UNLIKE = 0.1
 
 
 class Groups:
@@ -25,7 +29,7 @@ class Groups:
         self._views = views
 
     def of_cell(self, cell: Row) -> Sequence[Row]:
-        """The longest total time first."""
+        """The longest time in the stretch first, and then those that lie wholly outside."""
         return self._by_cell.get(cell["cell_id"], ())
 
     def metrics(self, group: Row, *sources: str) -> list[Row]:
@@ -35,6 +39,10 @@ class Groups:
             return []
         own = self.all_metrics.take(rows).drop_columns(["name", "cell_id"]).to_pylist()
         return [row for row in own if row["source"] in (sources or ("counter", "ratio"))]
+
+    def stretch(self, cell: Row) -> Row:
+        """Empty for a run without launches."""
+        return next(iter(self._views.rows("stretch", cell["run_id"])), {})
 
     @cached_property
     def all_metrics(self) -> pa.Table:
@@ -65,6 +73,49 @@ def short_labels(names: Iterable[str], kind: str, width: int) -> dict[str, str]:
     if kind in ("kernel", "operator"):
         return short_names(names, width)
     return {name: short_path(name, width) for name in names}
+
+
+def described(group: Row) -> tuple[int, float | None]:
+    """The launches that a row's mean, bound and metrics are of, and their time."""
+    if group["launches"]:
+        return group["launches"], group["total_ns"]
+    return group["launches_outside"], group["outside_ns"]
+
+
+def outside_text(stretch: Row) -> str:
+    """What a table of kernels or groups leaves out. Empty if nothing."""
+    if not stretch.get("launches_outside"):
+        return ""
+    launches = count_text(stretch["launches_outside"], "launch")
+    return (
+        f"Left out: {time_text(stretch['kernels_outside_ns'])} in {launches} outside "
+        f"{stretch['description']}. The views have them as outside_ns and launches_outside."
+    )
+
+
+def coverage_mark(row: Row) -> str:
+    """Follows a figure that covers only a part of its row's time."""
+    if row["coverage"] is None or row["coverage"] >= ENOUGH_COVERAGE:
+        return ""
+    return f" [{_share_text(row['coverage'])}]"
+
+
+def coverage_text(metric: Row, group: Row) -> str:
+    """Which launches a value is of. Empty if it is of all, or of launches like them."""
+    if metric["per_launch"] is None:
+        return ""
+    each, mean = metric["launch_ns"], group["mean_ns"]
+    if not metric["complete"]:
+        some = f"of {metric['covered']:,} of {count_text(described(group)[0], 'launch')}"
+        times = f", which take {_share_text(metric['coverage'])} of the time"
+        return some + (f"{times} and {time_text(each)} each" if each and mean else "")
+    if each and mean and abs(each / mean - 1) > UNLIKE:
+        return f"of launches that take {time_text(each)} each, where the mean is {time_text(mean)}"
+    return ""
+
+
+def _share_text(share: float) -> str:
+    return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"{share:.0%}"
 
 
 def value_text(metric: Row, column: str = "per_launch") -> str:

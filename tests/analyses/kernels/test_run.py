@@ -85,7 +85,10 @@ def test_a_kernels_bound_is_that_of_the_shape_with_most_of_its_time():
     tables = run(("k", 100 * US), ("k", US), ("k", US), counters=counters, gpu="H100 80GB HBM3")
     tables = with_columns(tables, grid=[[9999, 1, 1], [1, 1, 1], [1, 1, 1]])
     (kernel,) = views_of(tables).rows("kernels")
-    assert (kernel["bound"], kernel["share_of_peak"]) == ("dram", pytest.approx(3 / 3.35, rel=0.01))
+    assert (kernel["bound"], kernel["share_of_peak"]) == (
+        "dram",
+        pytest.approx(3 / 3.35 / 1.02, rel=0.01),
+    )
 
 
 def test_names_of_more_than_two_gibibytes_in_all_are_stored_once():

@@ -24,8 +24,7 @@ def test_a_module_includes_those_inside_it_and_the_largest_come_first():
     ) == [
         ("Net", 0, 5, 80, 5, 30, 0.8),
         ("Net.blocks", 1, 3, 65, 0, 30, 0.65),
-        ("Net.blocks.0", 2, 2, 50, 50, 30, 0.5),
-        ("Net.blocks.1", 2, 1, 15, 15, 0, 0.15),
+        ("Net.blocks.N", 2, 3, 65, 65, 30, 0.65),
         ("Net.head", 1, 1, 10, 10, 0, 0.1),
         (None, 0, 1, 20, 20, 0, 0.2),
     ]

@@ -1,6 +1,6 @@
 """An experiment's cells, and their kernels and other groups. Each figure is a median of repeats."""
 
-from warpmeter.analyses.kernels import FIGURES, VALUES
+from warpmeter.analyses.kernels import CALLERS, FIGURES, VALUES
 from warpmeter.analyses.registry import Analysis
 from warpmeter.store.schemas.types import FLAG, INTEGER, REAL, TEXT, TEXTS, Columns
 
@@ -21,7 +21,7 @@ CELLS: Columns = {
     "run_ids": TEXTS,
     "used_run_ids": TEXTS,
 }
-KERNELS: Columns = {**CELL, "kernel": TEXT, **_FIGURES, "nvtx": TEXT}
+KERNELS: Columns = {**CELL, "kernel": TEXT, **_FIGURES, **CALLERS}
 KERNEL_METRICS: Columns = {**CELL, "kernel": TEXT, **VALUES, **_OVER_RUNS}
 GROUPS: Columns = {**CELL, **_GROUP, **_FIGURES}
 GROUP_METRICS: Columns = {**CELL, **_GROUP, **VALUES, **_OVER_RUNS}
@@ -32,7 +32,7 @@ CELL_INPUTS = ("run_groups", "shapes")
 ANALYSES = (
     Analysis(
         name="cells",
-        version=1,
+        version=2,
         per="experiment",
         reads=(*CELL_INPUTS, "run_group_metrics", "shape_metrics", "projection_devices"),
         writes={

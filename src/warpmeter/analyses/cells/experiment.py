@@ -2,25 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from warpmeter.analyses.cells import CELLS, GROUP_METRICS, GROUPS, KERNEL_METRICS, KERNELS
-from warpmeter.analyses.cells.aligned import over_runs, preferring
-from warpmeter.analyses.cells.figures import Figures, kinds_of
+from warpmeter.analyses.cells import CELLS
+from warpmeter.analyses.cells.groups import cell_groups
 from warpmeter.analyses.cells.intervals import median, median_interval, spread
-from warpmeter.analyses.cells.joined_bounds import joined_bounds
 from warpmeter.analyses.cells.ranking import Row, rank
 from warpmeter.analyses.cells.repeats import Cell, cells_of
-from warpmeter.store.schemas import Piece, from_columns, from_rows
-from warpmeter.store.schemas.types import Columns
+from warpmeter.store.schemas import Piece, from_rows
 from warpmeter.store.stored import StoredExperiment
 from warpmeter.support.columns import nullable, reals
 from warpmeter.support.labels import PARAM, cell_label, varying_axes
 from warpmeter.support.progress import with_progress
-from warpmeter.support.unknowns import quotient
 
 # The gravest status among a cell's repeats is the cell's.
 STATUSES = ("failed", "partial", "empty", "skipped", "ok")
@@ -34,48 +28,14 @@ def summarize(experiment: StoredExperiment) -> Iterator[Piece]:
     ):
         identity = cell.identity(experiment.number)
         row |= identity
-        for kind in kinds_of(cell):
-            for view, table in _groups(cell, kind, identity):
-                if view == "kernels":
-                    counts = {
-                        name: int(reals(table, name).sum()) for name in ("launches", "counted")
-                    }
-                    row |= {"kernels": len(table), **counts}
-                yield view, table
+        for view, table in cell_groups(cell, identity):
+            if view == "kernels" and len(table):
+                launches = reals(table, "launches") + reals(table, "launches_outside")
+                row |= {"kernels": len(table), "launches": int(launches.sum())}
+                row["counted"] = int(reals(table, "counted").sum())
+            yield view, table
     rank(rows)
     yield "cells", from_rows(CELLS, rows)
-
-
-def _groups(cell: Cell, kind: str, identity: Row) -> Iterator[Piece]:
-    figures, is_kernel = Figures(cell, kind), kind == "kernel"
-
-    def table(schema: Columns, columns: dict[str, Any], **constants: object) -> pa.Table:
-        columns = {**columns, "kernel": columns["name"]}
-        own = schema.keys() - identity.keys() - constants.keys()
-        kept = {name: values for name, values in columns.items() if name in own}
-        return from_columns(schema, kept, **identity, **constants)
-
-    times = preferring(figures.groups.matrix("mean_ns"), figures.all_timed)
-    total = np.nan_to_num(median(preferring(figures.groups.matrix("total_ns"), figures.all_timed)))
-    columns = figures.groups.medians(figures.all_timed) | over_runs(times)
-    # A bound and its share belong together, so both are the typical run's.
-    columns |= {name: figures.groups.first[name] for name in ("share_of_peak", "bound", "resource")}
-    columns |= joined_bounds(cell.typical, figures.groups.first) if is_kernel else {}
-    columns["share"] = nullable(
-        np.where(np.isnan(median(times)), np.nan, quotient(total, total.sum()))
-    )
-    columns["runs_spread"] = nullable(spread(times))
-    rows = table(KERNELS if is_kernel else GROUPS, columns, run_id=cell.typical.run_id)
-    yield "kernels" if is_kernel else "groups", rows.take(np.argsort(-total, kind="stable"))
-
-    if len(figures.metrics.first):
-        complete = figures.complete
-        columns = figures.metrics.medians(complete) | {"complete": complete.any(axis=1)}
-        columns |= over_runs(preferring(figures.metrics.matrix("per_launch"), complete))
-        view, schema = (
-            ("kernel_metrics", KERNEL_METRICS) if is_kernel else ("group_metrics", GROUP_METRICS)
-        )
-        yield view, table(schema, columns)
 
 
 def _cell_rows(cells: Sequence[Cell]) -> list[Row]:

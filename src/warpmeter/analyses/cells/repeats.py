@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from warpmeter.analyses.cells.sizes import Work, read_work, same_work, size_text
-from warpmeter.analyses.projection.pairing import is_characterization, same_program
+from warpmeter.analyses.cells.surveys import is_characterization, same_program
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import equals, reals
 from warpmeter.support.labels import SIZE, axes_of
@@ -43,10 +43,13 @@ class Run:
 
     @cached_property
     def time_ns(self) -> float:
-        """NaN unless every launch in scope has a time, since a part would look fast."""
+        """Of the whole scope, so that fewer steady steps do not look fast. Nor does a part of it:
+        NaN unless every launch has a time.
+        """
         timed = np.array_equal(reals(self.kernels, "timed"), reals(self.kernels, "launches"))
         is_known = timed and len(self.kernels) and self.row["status"] != "failed"
-        return float(reals(self.kernels, "total_ns").sum()) if is_known else np.nan
+        times = reals(self.kernels, "total_ns") + reals(self.kernels, "outside_ns")
+        return float(times.sum()) if is_known else np.nan
 
     @cached_property
     def work(self) -> Work:

@@ -5,10 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
+from warpmeter.analyses.sql import query
 from warpmeter.store.stored import StoredRun
-from warpmeter.support.columns import codes, reals
 
 # A solver's iterations, or a window's launches, vary by a little from run to run.
 SAME_WITHIN = 0.1
@@ -27,13 +25,16 @@ Work = Mapping[str, KernelWork]
 
 
 def read_work(run: StoredRun) -> Work:
-    shapes = run.read("shapes", ["kernel", "grid", "block", "launches", "total_ns"])
-    sides = zip(shapes["grid"].to_pylist(), shapes["block"].to_pylist(), strict=True)
-    threads = [math.prod(grid + block) if grid and block else 0 for grid, block in sides]
-    launches, (kernel, names) = reals(shapes, "launches"), codes(shapes, "kernel")
-    columns = launches, launches * threads, np.nan_to_num(reals(shapes, "total_ns"))
-    sums = zip(*(np.bincount(kernel, column).tolist() for column in columns), strict=True)
-    return {name: KernelWork(*own) for name, own in zip(names, sums, strict=True)}
+    """Of the whole scope."""
+    rows = query(
+        """SELECT kernel, sum(launches + launches_outside)::DOUBLE,
+            sum((launches + launches_outside)
+                * coalesce(list_product(grid) * list_product(block), 0)),
+            coalesce(sum(plus(total_ns, outside_ns)), 0)
+        FROM shapes GROUP BY kernel""",
+        run,
+    )
+    return {name: KernelWork(*own) for name, *own in zip(*rows.to_pydict().values(), strict=True)}
 
 
 def same_work(one: Work, other: Work) -> bool:

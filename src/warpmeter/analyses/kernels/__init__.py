@@ -1,33 +1,36 @@
-"""One run's launches in scope, added up by shape, kernel, range, operator, module and line."""
+"""One run's launches, added up by shape, kernel, range, operator, module and line.
+
+Counts and times are of the stretch. What has no launch there keeps its row, with 0 of each: its
+mean time, bound and metrics are then those of its launches outside.
+"""
 
 from warpmeter.analyses.registry import Analysis
+from warpmeter.analyses.resources import VERDICT
 from warpmeter.store.schemas.types import FLAG, INTEGER, REAL, TEXT, XYZ, Columns
 
 RESOURCES = ("registers", "local_bytes", "static_shared_bytes", "dynamic_shared_bytes")
-
-ROOFLINE: Columns = {
-    "bound": TEXT,
-    "share_of_peak": REAL,
-    "resource": TEXT,
-    "flops_per_s": REAL,
-    "dram_bytes_per_s": REAL,
-    "intensity": REAL,
-    "flops_estimated": FLAG,
+# The kinds of group that say where a launch came from.
+PLACES = ("nvtx", "operator", "module", "line")
+UNNAMED = {
+    "kernel": "(unnamed kernel)",
+    "nvtx": "(outside any range)",
+    "operator": "(no operator)",
+    "module": "(no module)",
+    "line": "(no Python line)",
 }
+
 FIGURES: Columns = {
-    "launches": INTEGER,
-    "counted": INTEGER,
-    "total_ns": REAL,
-    "mean_ns": REAL,
-    "share": REAL,
-    **ROOFLINE,
+    **dict.fromkeys(("launches", "counted"), INTEGER),
+    **dict.fromkeys(("total_ns", "mean_ns", "share"), REAL),
+    **VERDICT,
     "method": TEXT,
     "timed": INTEGER,
-    "min_ns": REAL,
-    "median_ns": REAL,
-    "max_ns": REAL,
+    **dict.fromkeys(("min_ns", "median_ns", "max_ns"), REAL),
     **dict.fromkeys(RESOURCES, INTEGER),
+    "launches_outside": INTEGER,
+    "outside_ns": REAL,
 }
+CALLERS: Columns = dict.fromkeys(("nvtx", "operators", "modules", "lines"), TEXT)
 VALUES: Columns = {
     "metric": TEXT,
     "per_launch": REAL,
@@ -41,36 +44,50 @@ VALUES: Columns = {
     "measured": INTEGER,
     "reason": TEXT,
     "source": TEXT,
+    "covered": INTEGER,
+    "coverage": REAL,
+    "launch_ns": REAL,
 }
 
-SHAPES: Columns = {
-    "run_id": TEXT,
-    "shape": INTEGER,
-    "kernel": TEXT,
-    "symbol": TEXT,
-    "grid": XYZ,
-    "block": XYZ,
-    "cluster": XYZ,
-    "launch": INTEGER,
-    **FIGURES,
-    "counted_ns": REAL,
+_GROUP: Columns = {"run_id": TEXT, "kind": TEXT, "name": TEXT}
+_SHAPE: Columns = {"run_id": TEXT, "shape": INTEGER, "kernel": TEXT}
+VIEWS: dict[str, Columns] = {
+    "shapes": {
+        **_SHAPE,
+        "symbol": TEXT,
+        **dict.fromkeys(("grid", "block", "cluster"), XYZ),
+        "launch": INTEGER,
+        **FIGURES,
+        "counted_ns": REAL,
+    },
+    "shape_metrics": {**_SHAPE, **VALUES},
+    "run_groups": {**_GROUP, **FIGURES, **CALLERS, "backward_ns": REAL},
+    "run_group_metrics": {**_GROUP, **VALUES},
+    "kernel_callers": {
+        **dict.fromkeys(("run_id", "kernel", "operator", "module", "line"), TEXT),
+        "launches": INTEGER,
+        **dict.fromkeys(("total_ns", "share"), REAL),
+    },
+    "step_groups": {
+        **_GROUP,
+        **dict.fromkeys(("launches", "time_ns", "deviation_ns"), REAL),
+        "steps": INTEGER,
+    },
+    # `launches`, `timed` and `total_ns` are of the whole scope.
+    "rank_groups": {
+        **_GROUP,
+        **dict.fromkeys(("rank", "device", "launches", "timed", "steady_launches"), INTEGER),
+        **dict.fromkeys(("total_ns", "steady_ns"), REAL),
+    },
 }
-SHAPE_METRICS: Columns = {"run_id": TEXT, "shape": INTEGER, "kernel": TEXT, **VALUES}
-RUN_GROUPS: Columns = {"run_id": TEXT, "kind": TEXT, "name": TEXT, **FIGURES, "nvtx": TEXT}
-RUN_GROUP_METRICS: Columns = {"run_id": TEXT, "kind": TEXT, "name": TEXT, **VALUES}
 
 ANALYSES = (
     Analysis(
         name="kernels",
-        version=1,
+        version=2,
         per="run",
-        reads=("launches", "metrics", "derived", "shared_memory"),
-        writes={
-            "shapes": SHAPES,
-            "shape_metrics": SHAPE_METRICS,
-            "run_groups": RUN_GROUPS,
-            "run_group_metrics": RUN_GROUP_METRICS,
-        },
+        reads=("launches", "launch_steps", "steps", "metrics", "derived", "shared_memory"),
+        writes=VIEWS,
         compute="warpmeter.analyses.kernels.run:summarize",
         needs=("launches", "metrics"),
     ),

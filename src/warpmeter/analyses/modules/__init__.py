@@ -17,9 +17,9 @@ COLUMNS: Columns = {
 ANALYSES = (
     Analysis(
         name="modules",
-        version=1,
+        version=2,
         per="run",
-        reads=("launches",),
+        reads=("run_groups",),
         writes={"module_tree": COLUMNS},
         compute="warpmeter.analyses.modules.tree:compute",
         needs=("launches",),

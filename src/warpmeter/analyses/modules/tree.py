@@ -1,57 +1,38 @@
 """Kernel time by module, where a module's time includes that of the modules inside it."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
-import numpy as np
-import pyarrow as pa
-
+from warpmeter.analyses.kernels import UNNAMED
 from warpmeter.analyses.modules import COLUMNS
-from warpmeter.store.schemas import from_rows
+from warpmeter.analyses.sql import as_view, query
+from warpmeter.store.schemas import Piece
 from warpmeter.store.stored import StoredRun
-from warpmeter.support.columns import MISSING, codes, equals, integers, reals
+from warpmeter.support.columns import equals
 
-# The order of the sums that are kept for each module.
-_SUMS = ("launches", "total_ns", "backward_ns")
-
-
-def compute(run: StoredRun) -> Iterator[tuple[str, pa.Table]]:
-    modules = (batch["module"] for batch in run.batches("launches", ["module"]))
-    if all(each.null_count == len(each) for each in modules) or not any(own := _own_sums(run)):
-        return
-    whole = sum(int(sums[1]) for sums in own.values())
-    totals: dict[tuple[str, ...], np.ndarray] = defaultdict(lambda: np.zeros(len(_SUMS), np.int64))
-    for module, sums in own.items():
-        path = tuple(module.split(".")) if module else ("",)
-        for depth in range(len(path)):
-            totals[path[: depth + 1]] += sums
-
-    def place(path: tuple[str, ...]) -> list[tuple[int, str]]:
-        return [(-int(totals[path[: depth + 1]][1]), name) for depth, name in enumerate(path)]
-
-    rows = [
-        dict(zip(_SUMS, totals[path].tolist(), strict=True))
-        | {
-            "module": (module := ".".join(path) or None),
-            "depth": len(path) - 1,
-            "own_ns": int(own[module][1]) if module in own else 0,
-            "share": int(totals[path][1]) / whole if whole else None,
-        }
-        for path in sorted(totals, key=place)
-    ]
-    yield "module_tree", from_rows(COLUMNS, rows, **run.identity)
+# A module follows the one around it, and of those in one module the longest comes first.
+_TREE = f"""
+WITH nested AS (
+    SELECT *, array_to_string(path[:depth + 1], '.') AS module
+    FROM (SELECT *, split(name, '.') AS path, unnest(range(len(path))) AS depth FROM own)
+), sums AS (
+    SELECT module, depth, sum(COLUMNS('^(timed|total_ns|backward_ns|share)$')),
+        sum(if(name = module, total_ns, 0)) AS own_ns
+    FROM nested GROUP BY ALL
+), places AS (
+    SELECT inside.module, list((-around.total_ns, around.module) ORDER BY around.depth) AS place
+    FROM (
+        SELECT DISTINCT module,
+            array_to_string(path[:unnest(range(depth + 1)) + 1], '.') AS outer_module
+        FROM nested
+    ) inside JOIN sums around ON around.module = outer_module GROUP BY ALL
+)
+SELECT nullif(module, '{UNNAMED["module"]}') AS module, depth, timed::BIGINT AS launches, share,
+    COLUMNS('_ns$')::BIGINT
+FROM sums JOIN places USING (module) ORDER BY place
+"""
 
 
-def _own_sums(run: StoredRun) -> dict[str | None, np.ndarray]:
-    own: dict[str | None, np.ndarray] = defaultdict(lambda: np.zeros(len(_SUMS), np.int64))
-    for table in run.batches("launches", ["module", "phase", "duration_ns", "in_scope"]):
-        duration = integers(table, "duration_ns")
-        counts = (reals(table, "in_scope") != 0) & (duration != MISSING)
-        module, modules = codes(table, "module")
-        backward = equals(table, "phase", "backward")
-        weights = counts, counts * duration, counts * duration * backward
-        sums = np.array([np.bincount(module, each, len(modules)) for each in weights], np.int64)
-        for name, its in zip(modules, sums.T, strict=True):
-            if its[0]:
-                own[name or None] += its
-    return dict(own)
+def compute(run: StoredRun) -> Iterator[Piece]:
+    if equals(run.read("run_groups", ["kind"]), "kind", "module").any():
+        own = query("FROM run_groups WHERE kind = 'module' AND timed > 0", run)
+        yield "module_tree", as_view(COLUMNS, query(_TREE, own=own), **run.identity)

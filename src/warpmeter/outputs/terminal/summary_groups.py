@@ -2,8 +2,18 @@
 
 from collections.abc import Callable, Sequence
 
+from warpmeter.analyses.resources import bound_notes
 from warpmeter.analyses.views import Row
-from warpmeter.outputs.groups import NO_VALUE, Groups, short_labels, value_text
+from warpmeter.outputs.groups import (
+    NO_VALUE,
+    Groups,
+    coverage_mark,
+    coverage_text,
+    described,
+    outside_text,
+    short_labels,
+    value_text,
+)
 from warpmeter.outputs.leading_metrics import leading_metrics
 from warpmeter.outputs.terminal.layout import GUTTER, aligned, room_beside, wrapped
 from warpmeter.support.kernel_names import short_name
@@ -20,6 +30,7 @@ SAMPLED_COLUMNS = {
     "issue": "smsp__inst_executed.avg.pct_of_peak_sustained_elapsed",
 }
 ESTIMATE = "~"
+OUTSIDE = "outside"
 NO_LAUNCHES = "No launches were measured."
 NONE_NAMED = {
     "nvtx": "No launch is in an NVTX range.",
@@ -35,16 +46,21 @@ def group_lines(cell: Row, groups: Groups, ranges: Groups, width: int) -> list[s
     every, named = groups.of_cell(cell), ranges.of_cell(cell)
     if not every and not named:
         return [NONE_NAMED.get(groups.kind, NO_LAUNCHES) if cell["launches"] else NO_LAUNCHES]
-    listed = every[:LISTED_GROUPS]
+    # What somebody had counted is shown wherever it ran.
+    shown = [group for group in every if group["launches"] or group["method"] == "counted"]
+    listed = shown[:LISTED_GROUPS]
     values = [groups.metrics(group) for group in listed]
     columns, inline = _metric_columns(values)
     views = (
         ("kernels", "kernel_metrics") if groups.kind == "kernel" else ("groups", "group_metrics")
     )
-    lines = _table(listed, groups.kind, columns, width) if every else []
-    if rest := len(every) - len(listed):
+    lines = _table(listed, groups.kind, columns, width) if listed else []
+    if rest := len(shown) - len(listed):
         lines.append(f"and {rest:,} more, in the {views[0]} view")
-    lines += [line for note in _notes(cell, every, values) for line in wrapped(note, width)]
+    notes = [_in_all(cell, groups.stretch(cell), len(shown)), *_notes(cell, listed, values)]
+    if any(cell.endswith("]") for _, cells in (*_bounds(listed), *columns) for cell in cells):
+        notes.append("A figure with [N%] is of only the launches that take N% of its row's time.")
+    lines += [line for note in notes for line in wrapped(note, width)]
 
     blocks = [
         (f"{number}  ", "launch", group, [one for one in own if one["metric"] not in inline])
@@ -57,7 +73,7 @@ def group_lines(cell: Row, groups: Groups, ranges: Groups, width: int) -> list[s
         if len(lines) >= limit:
             return [*lines, "", f"The metrics of the others are in the {views[1]} view."]
         lines += ["", label + short_name(group["name"], width - len(label))]
-        lines += _metric_block(group["launches"], own, member, width)
+        lines += _metric_block(group, own, member, width)
     return lines
 
 
@@ -70,7 +86,8 @@ def _metric_columns(values: Sequence[Sequence[Row]]) -> tuple[list[Column], set[
         return [show(one) if one and one["per_launch"] is not None else NO_VALUE for one in found]
 
     def brief(one: Row) -> str:
-        return value_text(one) if one["source"] == "ratio" else f"{one['per_launch']:.0f}%"
+        text = value_text(one) if one["source"] == "ratio" else f"{one['per_launch']:.0f}%"
+        return text + coverage_mark(one)
 
     if sampled := {one["metric"] for own in values for one in own if one["method"] == "sampled"}:
         shown = {title: name for title, name in SAMPLED_COLUMNS.items() if name in sampled}
@@ -83,51 +100,57 @@ def _metric_columns(values: Sequence[Sequence[Row]]) -> tuple[list[Column], set[
 
 
 def _table(groups: Sequence[Row], kind: str, more: Sequence[Column], width: int) -> list[str]:
-    def column(title: str, key: str, show: Callable[..., str]) -> Column:
-        return title, [NO_VALUE if one[key] is None else show(one[key]) for one in groups]
+    def cells(number: int, group: Row) -> list[str]:
+        launches, total = described(group)
+        share = NO_VALUE if group["share"] is None else f"{group['share']:.1%}"
+        time, mean = (NO_VALUE if ns is None else time_text(ns) for ns in (total, group["mean_ns"]))
+        return [str(number), f"{launches:,}", time, share if group["launches"] else OUTSIDE, mean]
 
-    columns = [
-        ("#", [str(number) for number in range(1, len(groups) + 1)]),
-        column("launches", "launches", "{:,}".format),
-        column("time", "total_ns", time_text),
-        column("share", "share", "{:.1%}".format),
-        column("mean", "mean_ns", time_text),
-    ]
-    if any(group["bound"] for group in groups):
-        columns += [
-            column("bound", "bound", str),
-            ("of peak", list(map(_of_peak, groups))),
-        ]
-    rows = list(zip(*([title, *cells] for title, cells in (*columns, *more)), strict=True))
+    figures = zip(*(cells(*one) for one in enumerate(groups, 1)), strict=True)
+    columns = [*zip(("#", "launches", "time", "share", "mean"), figures, strict=True)]
+    rows = list(
+        zip(*([title, *cells] for title, cells in (*columns, *_bounds(groups), *more)), strict=True)
+    )
     short = short_labels((group["name"] for group in groups), kind, room_beside(rows, width))
     names = [HEADINGS.get(kind, kind), *(short[group["name"]] for group in groups)]
     return aligned([[row[0], name, *row[1:]] for row, name in zip(rows, names, strict=True)], {1})
+
+
+def _bounds(groups: Sequence[Row]) -> list[Column]:
+    if not any(group["bound"] for group in groups):
+        return []
+    bounds = [group["bound"] or NO_VALUE for group in groups]
+    return [("bound", bounds), ("of peak", list(map(_of_peak, groups)))]
 
 
 def _of_peak(group: Row) -> str:
     if group["share_of_peak"] is None:
         return NO_VALUE
     other = "" if group["resource"] == group["bound"] else f"{group['resource']} "
-    return f"{other}{group['share_of_peak']:.0%}"
+    return f"{other}{group['share_of_peak']:.0%}{coverage_mark(group)}"
+
+
+def _in_all(cell: Row, stretch: Row, rows: int) -> str:
+    if outside := outside_text(stretch):
+        launches = count_text(stretch["launches"], "launch")
+        return f"In all: {time_text(stretch['kernels_ns'])}, in {launches}. {outside}"
+    if cell["median_ns"] is None or rows < 2:
+        return ""
+    launches = count_text(cell["launches"], "launch")
+    kernels = count_text(cell["kernels"], "kernel")
+    return f"In all: {time_text(cell['median_ns'])}, in {launches} of {kernels}."
 
 
 def _notes(cell: Row, groups: Sequence[Row], values: Sequence[Sequence[Row]]) -> list[str]:
     notes = []
-    if cell["median_ns"] is not None and len(groups) > 1:
-        launches, kernels = (
-            count_text(cell["launches"], "launch"),
-            count_text(cell["kernels"], "kernel"),
-        )
-        notes.append(f"In all: {time_text(cell['median_ns'])}, in {launches} of {kernels}.")
+    if not all(group["launches"] for group in groups):
+        notes.append(f"`{OUTSIDE}` marks what was counted, but ran only there.")
+    notes += bound_notes(groups)
     if any(group["timed"] < group["launches"] for group in groups):
         notes.append("Times leave out the launches without one.")
     every = [one for own in values for one in own]
     if any(one["method"] == "sampled" for one in every):
         notes.append("Counters are sampled, not counted. kernel_metrics has each one's interval.")
-        if any(group["bound"] == "latency" for group in groups):
-            notes.append(
-                "Samples do not see the caches, so a bound of latency can be one of those."
-            )
     elif any(one["estimated"] for one in every):
         notes.append(
             f"{ESTIMATE} marks an estimate: {cell['counted']:,} of {cell['launches']:,} launches "
@@ -136,7 +159,8 @@ def _notes(cell: Row, groups: Sequence[Row], values: Sequence[Sequence[Row]]) ->
     return notes
 
 
-def _metric_block(count: int, metrics: Sequence[Row], member: str, width: int) -> list[str]:
+def _metric_block(group: Row, metrics: Sequence[Row], member: str, width: int) -> list[str]:
+    count = described(group)[0]
     leading = leading_metrics([one["metric"] for one in metrics])
     metrics, left_out = (
         [one for one in metrics if one["metric"] in leading],
@@ -144,20 +168,28 @@ def _metric_block(count: int, metrics: Sequence[Row], member: str, width: int) -
     )
     totals = count > 1 and any(one["total"] is not None for one in metrics)
     rows = [["metric", f"per {member}", "", f"total of {count:,}" if totals else ""]]
-    gaps: dict[tuple[int, str | None], list[str]] = {}
+    doubts: dict[str, list[str]] = {}
     for one in metrics:
         value, _, unit = value_text(one).partition(" ")
         mark = ESTIMATE * one["estimated"]
         total = mark + number_text(one["total"]) if totals and one["total"] is not None else ""
         rows.append([one["metric"], mark + value, unit, total])
-        if not one["complete"] and one["source"] == "counter":
-            gaps.setdefault((count - one["measured"], one["reason"]), []).append(one["metric"])
+        if doubt := _doubt(one, group):
+            doubts.setdefault(doubt, []).append(one["metric"])
     lines = aligned(rows, {0, 2}, 2 * GUTTER)
     notes = [f"and {left_out:,} more"] if left_out else []
-    for (missing, reason), names in gaps.items():
-        which = names[0] if len(names) == 1 else f"{len(names)} metrics"
+    for doubt, names in doubts.items():
         notes.append(
-            f"No value for {which} in {missing:,} of {count:,}: {reason or 'not collected'}"
+            doubt.replace("{}", names[0] if len(names) == 1 else f"{len(names)} metrics", 1)
         )
     room = width - 2 * len(GUTTER)
     return lines + [2 * GUTTER + line for note in notes for line in wrapped(note, room)]
+
+
+def _doubt(metric: Row, group: Row) -> str:
+    """With `{}` for the metrics that share it."""
+    count, covers = described(group)[0], coverage_text(metric, group)
+    if metric["complete"] or metric["source"] != "counter":
+        return covers and f"For {{}}, the value is {covers}."
+    missing = f"{count - metric['covered']:,} of {count:,}: {metric['reason'] or 'not collected'}"
+    return f"No value for {{}} in {missing}" + (covers and f". The value is {covers}.")

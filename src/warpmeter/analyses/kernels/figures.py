@@ -1,0 +1,88 @@
+"""The launches and times of each group: in all, on each rank, in a step, and by who called."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from warpmeter.analyses.kernels import RESOURCES
+from warpmeter.analyses.sql import Sql
+from warpmeter.store.stored import StoredRun
+
+# So many launches are added up by step at once, which takes some tens of megabytes.
+_LAUNCHES_AT_ONCE = 250_000
+
+# A sum of no launches is 0, and one of launches without a time is NULL.
+FIGURES = f"""
+WITH sums AS (
+    SELECT kind, id, coalesce(sum(launches) FILTER (in_stretch), 0)::BIGINT AS inside,
+        sum(launches)::BIGINT - inside AS launches_outside,
+        coalesce(sum(launches) FILTER (in_stretch AND total_ns NOT NULL), 0)::BIGINT AS timed,
+        if(inside > 0, sum(total_ns) FILTER (in_stretch), 0) AS inside_ns,
+        if(bool_and(in_stretch OR total_ns NOT NULL), sum(if(in_stretch, 0, total_ns)), NULL)
+            AS outside_ns,
+        sum(if(in_stretch AND backward, total_ns, 0)) AS backward_ns,
+        sum(total_ns) FILTER (described) / sum(launches) FILTER (described AND total_ns NOT NULL)
+            AS mean_ns,
+        max(COLUMNS({list(RESOURCES)})) FILTER (described)
+    FROM owned GROUP BY kind, id
+), ends AS (
+    SELECT kind, id, min(ns) AS min_ns, median(ns) AS median_ns, max(ns) AS max_ns
+    FROM members JOIN (FROM owned WHERE kind = 'kernel' AND described) USING (atom) GROUP BY ALL
+)
+SELECT * RENAME (inside AS launches, inside_ns AS total_ns),
+    finite(inside_ns / sum(inside_ns) OVER (PARTITION BY kind)) AS share
+FROM sums LEFT JOIN ends USING (kind, id)
+ORDER BY inside = 0, coalesce(inside_ns, 0) DESC, outside_ns DESC, id
+"""
+RANKS = """
+SELECT kind, id, rank, device, sum(launches)::BIGINT AS launches, sum(total_ns) AS total_ns,
+    sum(if(total_ns NOT NULL, launches, 0))::BIGINT AS timed,
+    sum(if(in_stretch, launches, 0))::BIGINT AS steady_launches,
+    sum(if(in_stretch, total_ns, 0)) AS steady_ns
+FROM owned WHERE kind NOT IN ('shape', 'range') GROUP BY ALL ORDER BY ALL
+"""
+CALLERS = """
+SELECT kernel, operator, module, line, sum(launches)::BIGINT AS launches, sum(total_ns) AS total_ns,
+    finite(sum(total_ns) / sum(sum(total_ns)) OVER (PARTITION BY kernel)) AS share
+FROM atoms SEMI JOIN (FROM owned WHERE kind = 'kernel' AND described) USING (atom)
+GROUP BY kernel, operator, module, line ORDER BY total_ns DESC, kernel, operator, module, line
+"""
+# Ranges come in the order of the program, and the others by their time.
+PLACES_OF_KERNELS = """
+SELECT kind, kernel, list(id ORDER BY if(kind = 'nvtx', 0, -ns), id) AS ids
+FROM (
+    SELECT o.kind, k.id AS kernel, o.id, sum(o.total_ns) AS ns
+    FROM owned o JOIN (FROM owned WHERE kind = 'kernel' AND described) k USING (atom)
+    WHERE o.kind NOT IN ('shape', 'kernel') GROUP BY ALL
+) GROUP BY ALL
+"""
+_SOME_STEPS = """
+SELECT kind, id, sum(n)::DOUBLE AS n, sum(ns) AS ns, sum(ns * ns) AS squares
+FROM (
+    SELECT kind, id, count(*) AS n, sum(ns) AS ns
+    FROM members JOIN (
+        SELECT atom, kind, id FROM owned WHERE in_stretch AND kind != 'shape'
+        UNION ALL SELECT atom, 'total', 1 FROM atoms WHERE in_stretch
+    ) USING (atom)
+    WHERE step >= {first} AND step < {end} GROUP BY kind, id, process, step
+) GROUP BY ALL
+"""
+# With several processes, a step is the mean one of one process. Of the kind `total`, 0 is the step
+# itself and 1 is all its kernels.
+_STEPS = """
+SELECT kind, id, sum(n) / steps AS launches, sum(ns) / steps AS time_ns, steps,
+    finite(sqrt(greatest(sum(squares) - sum(ns) ** 2 / steps, 0) / (steps - 1))) AS deviation_ns
+FROM (
+    FROM some_steps UNION ALL
+    SELECT 'total', 0, (SELECT sum(n) FROM some_steps WHERE kind = 'total'),
+        sum(duration_ns), sum(duration_ns ** 2) FROM steps WHERE steady
+), (SELECT count(*) AS steps FROM steps WHERE steady)
+GROUP BY kind, id, steps ORDER BY time_ns DESC, id
+"""
+
+
+def step_figures(sql: Sql, run: StoredRun) -> Iterator[pa.Table]:
+    if steps := run.count("steps"):
+        size = max(steps * _LAUNCHES_AT_ONCE // run.count("launches"), 1)
+        pieces = [sql(_SOME_STEPS.format(first=at, end=at + size)) for at in range(0, steps, size)]
+        yield sql(_STEPS, some_steps=pa.concat_tables(pieces))

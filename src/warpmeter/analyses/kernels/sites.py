@@ -1,0 +1,84 @@
+"""The names under which ranges, operators, modules and lines are added up."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import pyarrow as pa
+
+from warpmeter.analyses.kernels import PLACES, UNNAMED
+from warpmeter.store.schemas.types import FLAG, INTEGER, TEXT
+from warpmeter.support.columns import encoded_text
+
+# Names that count up, such as "step 17", would make a group of every few launches.
+MOST_GROUPS = {"nvtx": 1_000, "operator": 20_000, "module": 20_000, "line": 20_000}
+OTHERS = "(further names)"
+
+OF_SITES = {"backward": FLAG, "rank": INTEGER, "device": INTEGER}
+_SITES = pa.schema({"site": INTEGER, **dict.fromkeys(PLACES, INTEGER), **OF_SITES})
+# `3` in a list of modules, or `Block_3` as PyTorch's profiler numbers a class's instances.
+_NUMBERED = re.compile(r"([A-Z]\w*_)?\d+")
+
+
+def named_sites(places: pa.Table) -> tuple[Any, pa.Table, dict[str, Any]]:
+    """Each place's site, each site's groups, and their names for each kind that the run knows."""
+    rows = places.to_pylist()
+    modules = layer_names(
+        (row["module"], None if row["backward"] else row["operator"]) for row in rows
+    )
+    names: dict[str, dict[str, int]] = {kind: {} for kind in PLACES}
+    sites: dict[tuple[Any, ...], int] = {}
+
+    def number(kind: str, name: str | None) -> int:
+        known, name = names[kind], name or UNNAMED[kind]
+        is_full = name not in known and len(known) >= MOST_GROUPS[kind]
+        return known.setdefault(OTHERS if is_full else name, len(known))
+
+    def site_of(row: dict[str, Any]) -> int:
+        row["line"] = row["python_file"] and f"{row['python_file']}:{row['python_line']}"
+        row["module"] = modules.get(row["module"])
+        ids = (number(kind, row[kind]) for kind in PLACES)
+        return sites.setdefault((*ids, *map(row.get, OF_SITES)), len(sites))
+
+    site = pa.array(map(site_of, rows), INTEGER)
+    known = [kind for kind in PLACES if kind == "nvtx" or [*names[kind]] != [UNNAMED[kind]]]
+    each = (dict(zip(_SITES.names, (n, *ids), strict=True)) for n, ids in enumerate(sites))
+    table = pa.Table.from_pylist(
+        [row | dict.fromkeys({*PLACES} - {*known}) for row in each], _SITES
+    )
+    return site, table, {kind: encoded_text(pa.array(names[kind], TEXT)) for kind in known}
+
+
+def layer_names(calls: Iterable[tuple[str | None, str | None]]) -> dict[str, str]:
+    """From modules and their operators, each one's name with `N` for a repeated layer's number.
+
+    Numbered modules repeat if they have modules inside, or all run the same operators. The Linear
+    and the ReLU of a Sequential stay apart.
+    """
+    operators: dict[str, set[str | None]] = defaultdict(set)
+    for module, operator in calls:
+        if module:
+            operators[module].add(operator)
+    paths = {module: module.split(".") for module in operators}
+    for depth in range(max(map(len, paths.values()), default=0)):
+        # By the name that they would share, and then by number: what each runs, or "" for a block.
+        families: dict[tuple[str, ...], dict[str, set[str | None]]] = defaultdict(dict)
+        numbered = []
+        for module, path in paths.items():
+            if len(path) > depth and (found := _NUMBERED.fullmatch(path[depth])):
+                family = families[*path[:depth], name := f"{found[1] or ''}N"]
+                runs = family.setdefault(path[depth], set())
+                runs |= {""} if len(path) > depth + 1 else operators[module] - {None}
+                numbered.append((path, name))
+        repeated = {key: _repeated(family) for key, family in families.items()}
+        for path, name in numbered:
+            if path[depth] in repeated[*path[:depth], name]:
+                path[depth] = name
+    return {module: ".".join(path) for module, path in paths.items()}
+
+
+def _repeated(family: dict[str, set[str | None]]) -> set[str]:
+    alike = len(set(map(frozenset, family.values()))) == 1
+    found = {number for number, runs in family.items() if alike or "" in runs}
+    return found if len(found) > 1 else set()

@@ -1,1 +1,0 @@
-"""The verdict, a row a launch."""
