@@ -37,7 +37,7 @@ ANALYSES = (
         name="stretch",
         version=2,
         per="run",
-        reads=(*WORK_VIEWS, "nvtx_ranges"),
+        reads=(*WORK_VIEWS, "nvtx_ranges", "windows"),
         writes={
             "stretch": STRETCH,
             "steps": STEPS,

@@ -82,7 +82,7 @@ def _spans(
     for device in distinct(work.device[work.asked]):
         spans = stepping.get(device, [])
         if is_whole or not spans:
-            spans.append(window_spans(work.take(work.device == device), None))
+            spans.append(window_spans(work.take(work.device == device), run.read("windows")))
         yield device, merged(*map(np.concatenate, zip(*spans, strict=True)))
 
 

@@ -49,7 +49,9 @@ class Series:
             start[0] = work.start[step == 0].min()
         launches = np.bincount(step[inside & work.is_kernel], minlength=len(start))
         durations, kind = end - start, kinds_of(work, step, end - start)
-        steady = np.ones(len(start), bool) if marks.is_step is None else marks.is_step.copy()
+        steady = np.bincount(step[inside & work.asked], minlength=len(start)) > 0
+        if marks.is_step is not None:
+            steady &= marks.is_step
         others = (kind[steady][WARMUP_STEPS:-1] != 0).sum()
         is_mixed = bool(others >= max(FEWEST_OF_A_KIND, MIXED * len(start)))
         if not is_mixed:

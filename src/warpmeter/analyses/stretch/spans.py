@@ -37,8 +37,6 @@ def window_spans(work: Work, windows: pa.Table) -> Spans:
     before, after = foreign[passed[firsts[1:]] - 1], asked[firsts[1:]]
     stays = work.where[before] == work.where[after]
     opens[1:] = np.where(stays, np.minimum(end[before], opens[1:]), opens[1:])
-    if windows is None:
-        return merged(opens, closes)
     own = np.isin(integers(windows, "process"), distinct(work.process)) & work.in_scope.all()
     opens = np.append(opens, integers(windows, "start_ns")[own])
     return merged(opens, np.append(closes, integers(windows, "end_ns")[own]))

@@ -46,6 +46,7 @@ class Facts:
         yield from self._work()
         yield from self._calls()
         yield from self._ranges()
+        yield from self._window()
         yield from self._stacks.views(self._origin, self._position.first_process)
 
     def _window(self) -> Iterator[tuple[str, Columns]]:
