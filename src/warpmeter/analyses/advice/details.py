@@ -39,14 +39,14 @@ class Details:
         self._seen = seen
         self._roofs = seen.device.roofs()
         counted = np.where(seen.complete, 1, np.nan)
-        accesses = (seen.loads, seen.stores)
+        loads, stores = seen.loads, seen.stores
         self._columns: dict[str, Reals] = {
-            "useful_bytes": sum(
-                np.where(one.exact, counted * one.bytes, np.nan) for one in accesses
+            "useful_bytes": np.where(
+                loads.exact & stores.exact, counted * (loads.bytes + stores.bytes), np.nan
             ),
             "l1_bytes": counted
             * SECTOR_BYTES
-            * sum(one.sectors for one in (*accesses, seen.local)),
+            * (loads.sectors + stores.sectors + seen.local.sectors),
             "l2_bytes": l2_bytes(seen.counters),
             "dram_bytes": seen.work.dram_bytes,
             "resident_warps": seen.resident_warps,

@@ -102,7 +102,7 @@ def unchecked(seen: Readings) -> dict[str, Flags]:
         **{code: [get("sm__cycles_active.max")] for code in ("small-grid", "tail-wave")},
         **dict.fromkeys((*_TILINGS, _TENSORS), product),
     }
-    return {code: np.isnan(values).any(axis=0) for code, values in needs.items()}
+    return {code: np.isnan(np.sum(values, axis=0)) for code, values in needs.items()}
 
 
 def diagnose(seen: Readings) -> Iterator[Diagnosis]:

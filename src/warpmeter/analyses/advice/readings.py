@@ -140,7 +140,8 @@ class Readings:
             # Sectors say nothing without their requests.
             parts.append(np.stack([requests, sectors, asked]) + 0 * requests)
             exact.append((sectors == 0) | np.isfinite(sectors + requests + each))
-        return Access(*np.nansum(parts, axis=0), exact=np.all(exact, axis=0))
+        requests, sectors, asked = np.nansum(parts, axis=0)
+        return Access(requests, sectors, asked, np.all(exact, axis=0))
 
     @cached_property
     def loads(self) -> Access:

@@ -1,6 +1,6 @@
 """A launch's work as the model takes it: what the counters show, and what its name adds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -35,4 +35,4 @@ def read_work(launches: pa.Table, metrics: pa.Table | Counters, device: Device) 
     tensor = counted.tensor_ns(whole, busy["tensor"], seen.elapsed_ns, device)
     busy["tensor"] = np.where(by_name, tensor, busy["tensor"])
     busy["sm"] = np.where(by_name, 0 * whole, busy["sm"])
-    return Work(**vars(seen) | {"busy_ns": busy}, libraries=libraries, seen=seen)
+    return Work(**vars(replace(seen, busy_ns=busy)), libraries=libraries, seen=seen)
