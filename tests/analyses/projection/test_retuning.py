@@ -1,10 +1,9 @@
 """A library's kernels, on a card whose tensor cores are four times as fast."""
 
-import pyarrow as pa
 import pytest
-from made_kernels import BODY_NS, CARD, FLOOR_NS, IDLE, changed, kernel, projected
+from made_kernels import BODY_NS, CARD, FLOOR_NS, IDLE, changed, kernel, projected, run_of
 
-from warpmeter.analyses.projection.libraries import read_libraries
+from warpmeter.analyses.projection.work import read_work
 
 FASTER = changed("tensor_fp16_per_clock=4x")
 NEXT = FASTER.model_copy(update={"compute_capability": "10.0"})
@@ -68,7 +67,9 @@ def test_with_only_a_time_the_interval_runs_from_tensor_bound_to_dram_bound():
     ],
 )
 def test_names(name, kinds):
-    found = read_libraries(pa.table({"kernel": [name]}))
-    assert [
-        k for k in ("retuned", "maybe_retuned", "tensor") if getattr(found, k)[0]
-    ] == kinds.split()
+    run = run_of(kernel(kernel=name))
+    work = read_work(run["launches"], run["metrics"], CARD)
+    found = work.retuned, work.maybe_retuned & ~work.retuned, work.for_tensors
+    assert [flags[0] for flags in found] == [
+        kind in kinds.split() for kind in ("retuned", "maybe_retuned", "tensor")
+    ]

@@ -1,7 +1,8 @@
 """What the counters cannot tell, and what the model takes it to be."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 Waiting = Literal["counted", "core", "latency", "queue", "busiest"]
 WAITS: tuple[Waiting, ...] = ("core", "latency", "queue", "busiest")
@@ -34,22 +35,20 @@ class Assumptions:
 CENTRAL = Assumptions()
 
 
-def alternatives(central: Assumptions) -> tuple[Assumptions, ...]:
-    """Other plausible readings of the same counters. Their projections span the interval."""
-    return (
-        replace(central, overlap=central.overlap * 0.75),
-        replace(central, overlap=central.overlap * 1.5),
-        replace(central, issue_efficiency=central.issue_efficiency - 0.1),
-        replace(central, issue_efficiency=1.0),
-        replace(central, tail=0.0),
-        replace(central, tail=1.0),
-        replace(central, reuse="near"),
-        replace(central, reuse="random"),
-        replace(central, tensor_kind="tensor_tf32"),
-        replace(central, templates_retuned=False),
-        replace(central, unknown_grid="small"),
-        replace(central, target_clock="full"),
-    )
+def alternatives(central: Assumptions, settled: Mapping[str, object]) -> list[Assumptions]:
+    """Other plausible readings of the same counters, but for the fields that are `settled`."""
+    others: dict[str, tuple[Any, ...]] = {
+        "overlap": (central.overlap * 0.75, central.overlap * 1.5),
+        "issue_efficiency": (central.issue_efficiency - 0.1, 1.0),
+        "tail": (0.0, 1.0),
+        "reuse": ("near", "random"),
+        "tensor_kind": ("tensor_tf32",),
+        "templates_retuned": (False,),
+        "unknown_grid": ("small",),
+        "target_clock": ("full",),
+    }
+    open_ = (name for name in others if not settled.get(name))
+    return [replace(central, **{name: value}) for name in open_ for value in others[name]]
 
 
 def other_waits(central: Assumptions) -> tuple[Assumptions, ...]:

@@ -48,8 +48,7 @@ def flags(
     found.append(Flag("projection-shared-memory", limit, too_much, True))
     if source.compute_capability != target.compute_capability:
         change = f"compute capability {source.compute_capability} to {target.compute_capability}"
-        tuned = work.libraries.retuned | work.libraries.maybe_retuned
-        found.append(Flag("projection-library", change, work.libraries.library, tuned))
+        found.append(Flag("projection-library", change, work.library, work.maybe_retuned))
         untyped = np.isnan(sum_known(*work.tensor_ns.values()))
         uses_tensor = work.busy_ns["tensor"] > TENSOR_NOISE * work.duration_ns
         found.append(Flag("projection-tensor-type", change, untyped & uses_tensor))

@@ -56,8 +56,13 @@ def interval(
     same = source.compute_capability == target.compute_capability
     margin = margins * (_MARGIN_SAME_ARCHITECTURE if same else _MARGIN_OTHER_ARCHITECTURE)
     margin = np.hypot(margin, _FLOOR_DOUBT_NS / np.maximum(central, _FLOOR_DOUBT_NS))
+    settled = {
+        "templates_retuned": same or not work.maybe_retuned.any(),
+        "unknown_grid": not np.isnan(geometry.blocks).any(),
+        "target_clock": not work.ran_slow(source).any(),
+    }
     below, above = np.sqrt(
-        spread((target, other) for other in alternatives(assume)) ** 2
+        spread((target, other) for other in alternatives(assume, settled)) ** 2
         + (reach * spread((target, other) for other in other_waits(assume))) ** 2
         + spread((other, assume) for other in _misjudged(source, target)) ** 2
         + (margin * min(distance(source, target) / _FULL_MARGIN_FROM, 1)) ** 2

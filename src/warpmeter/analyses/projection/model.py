@@ -4,6 +4,7 @@ Every scale falls as the target gets better, and the parts are put together by a
 So a better device is never slower, and the source itself gives the measured time.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,6 @@ import numpy as np
 from warpmeter.analyses.projection.assumptions import Assumptions
 from warpmeter.analyses.projection.breakdown import Breakdown, break_down
 from warpmeter.analyses.projection.cache import extra_dram_bytes, extra_reads
-from warpmeter.analyses.projection.retuning import as_problem, retuned_launches
 from warpmeter.analyses.projection.waiting import queue_ns, trip_ns, waiting_shares
 from warpmeter.analyses.projection.work import Work
 from warpmeter.analyses.resources import work as counted
@@ -32,15 +32,17 @@ class Estimate:
     ns: Reals
     source: Breakdown
     target: Breakdown
-    seen: counted.Work
+    seen: Callable[[], counted.Work]
     """What the same counters would show on the target."""
 
 
 def estimate(
     work: Work, geometry: Geometry, source: Device, target: Device, assume: Assumptions
 ) -> Estimate:
-    retuned = retuned_launches(work, source, target, assume)
-    work, geometry = as_problem(work, geometry, retuned)
+    retuned = work.maybe_retuned if assume.templates_retuned else work.retuned
+    retuned = retuned & (source.compute_capability != target.compute_capability)
+    # A library sizes a grid for its card.
+    work, geometry = work.as_problem(retuned), replace(geometry, resized=retuned)
     if assume.unknown_grid == "small":
         geometry = replace(geometry, blocks=first_known(geometry.blocks, _least_sms(work, source)))
     before = break_down(work, geometry, source, assume)
@@ -79,25 +81,24 @@ def estimate(
         "l2": scales["l2"],
         "queue": first_known(quotient(*queues), scales["dram"]),
         "busiest": first_known(
-            quotient(*busiest), np.where(work.libraries.tensor, scales["tensor"], scales["fp32"])
+            quotient(*busiest), np.where(work.for_tensors, scales["tensor"], scales["fp32"])
         ),
     }
     shares = waiting_shares(work, geometry, before, source, assume.waiting, retuned)
     parts["latency"] = before.parts["latency"] * sum(shares[kind] * waits[kind] for kind in shares)
-
     ns = before.time_with(parts)
 
-    slower["sm"] = np.where(work.libraries.tensor, slower["tensor"], slower["sm"])
-    at_peak = scales | {name: slower[name] * source.sm_count / target.sm_count for name in IN_SM}
-    at_peak["l2"] = source.l2_bandwidth / target.l2_bandwidth
-    # A limit that retuning leaves open stays NaN.
-    there = {
-        name: (work.seen.busy_ns[name] + 0 * own) * at_peak[name]
-        for name, own in work.busy_ns.items()
-    }
-    there["dram"] = 1e9 * np.maximum(work.dram_bytes + extra, 0) / target.dram_bandwidth
-    seen = replace(work.seen, duration_ns=ns, clock_hz=work.clock_hz / slower_clock, busy_ns=there)
-    return Estimate(ns, before, Breakdown(parts, before.overlap), seen)
+    def seen() -> counted.Work:
+        rates = scales | {name: slower[name] * source.sm_count / target.sm_count for name in IN_SM}
+        rates["sm"] = np.where(work.for_tensors, rates["tensor"], rates["sm"])
+        rates["l2"] = source.l2_bandwidth / target.l2_bandwidth
+        # What is no part of a retuned launch's problem stays NaN.
+        there = {n: (work.seen.busy_ns[n] + 0 * own) * rates[n] for n, own in work.busy_ns.items()}
+        there["dram"] = 1e9 * np.maximum(work.dram_bytes + extra, 0) / target.dram_bandwidth
+        clock_hz = work.clock_hz / slower_clock
+        return replace(work.seen, duration_ns=ns, clock_hz=clock_hz, busy_ns=there)
+
+    return Estimate(ns, before, busy, seen)
 
 
 def _least_sms(work: Work, source: Device) -> Reals:

@@ -98,7 +98,7 @@ def _verdicts(
 
     on_source, on_target = (
         judge(seen, batch.geometry.blocks, device).bound
-        for seen, device in ((work.seen, subject.device), (central.seen, target))
+        for seen, device in ((work.seen, subject.device), (central.seen(), target))
     )
     checked = validation(subject.device, target)
     covered = np.array([bool(checked and checked.covers(one)) for one in on_target])

@@ -1,8 +1,7 @@
 """Which pairs of devices a projection has been checked on."""
 
-import tomllib
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import product
 
 from warpmeter.hardware.devices.device import Device
 from warpmeter.hardware.devices.lookup import shipped_devices
@@ -19,6 +18,19 @@ class Validation:
         return bound is not None and (not self.bounds or bound in self.bounds)
 
 
+# By source and target. docs/projection.md has their errors.
+_PAIRS = {
+    **dict.fromkeys(
+        product(("h100", "h200"), repeat=2),
+        Validation("PyTorch kernels and kernels for every bound", ()),
+    ),
+    **dict.fromkeys(
+        product(["h100"], ("v100-pcie", "t4", "a100-pcie-40gb", "a100-pcie-80gb", "l4")),
+        Validation("memory-bound PyTorch operations only", ("dram",)),
+    ),
+}
+
+
 def validation(source: Device, target: Device) -> Validation | None:
     """A changed device was never checked."""
     if source not in shipped_devices() or target not in shipped_devices():
@@ -27,8 +39,4 @@ def validation(source: Device, target: Device) -> Validation | None:
 
 
 def listed(source: str, target: str) -> Validation | None:
-    table = tomllib.loads(Path(__file__).with_name("validation.toml").read_text(encoding="utf-8"))
-    for pair in table["pairs"]:
-        if source in pair["sources"] and target in pair["targets"]:
-            return Validation(pair["on"], tuple(pair.get("bounds", ())))
-    return None
+    return _PAIRS.get((source, target))

@@ -51,7 +51,7 @@ def waiting_shares(
     kept = np.where(retuned & (split.busiest() > 0), steady, 0)
     shares = {name: (1 - kept) * share for name, share in shares.items()}
     # With no counter at all, what a library's matrix product does in the SM is tensor work.
-    unseen = shares["core"] * (retuned & work.libraries.tensor & (split.busiest() == 0))
+    unseen = shares["core"] * (retuned & work.for_tensors & (split.busiest() == 0))
     return shares | {"core": shares["core"] - unseen, "busiest": kept + unseen}
 
 

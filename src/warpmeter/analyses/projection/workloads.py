@@ -6,12 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from warpmeter.analyses.projection.subject import Batch, Subject
-from warpmeter.analyses.resources.geometry import Geometry
 from warpmeter.analyses.resources.operations import counted_flops, tensor_operations
 from warpmeter.analyses.resources.units import PIPES
 from warpmeter.analyses.resources.warps import resident_warps
-from warpmeter.analyses.resources.work import Work, l2_bytes, pipe_instructions
-from warpmeter.hardware.devices.device import Device
+from warpmeter.analyses.resources.work import l2_bytes, pipe_instructions
 from warpmeter.store.schemas import from_columns
 from warpmeter.store.schemas.projections import VIEWS
 from warpmeter.store.schemas.types import REAL
@@ -56,12 +54,7 @@ def kernel_workloads(subject: Subject) -> pa.Table:
 
 
 def _of_batch(batch: Batch, subject: Subject) -> pa.Table:
-    return workloads(batch.launches, batch.work, batch.geometry, subject.device, **subject.identity)
-
-
-def workloads(
-    launches: pa.Table, work: Work, geometry: Geometry, device: Device, **constants: object
-) -> pa.Table:
+    launches, work, geometry, device = batch.launches, batch.work, batch.geometry, subject.device
     counters = work.counters
     values = {
         "duration_ns": work.duration_ns,
@@ -78,4 +71,4 @@ def workloads(
     }
     columns = {name: nullable(column) for name, column in values.items()}
     identity = {"launch": launches["launch"], "kernel": encoded_text(launches["kernel"])}
-    return from_columns("workloads", identity | columns, **constants)
+    return from_columns("workloads", identity | columns, **subject.identity)

@@ -42,6 +42,7 @@ class Counters:
     def __init__(self, launches: pa.Table, metrics: pa.Table | Iterable[pa.Table]) -> None:
         pieces = [metrics] if isinstance(metrics, pa.Table) else metrics
         self._values = metric_columns(map(_usable, pieces), integers(launches, "launch"))
+        self._totals: dict[tuple[str, ...], Reals] = {}
         self.sampled = np.zeros(len(launches), dtype=bool)
         """The launches for which some total comes from samples, because it was not counted."""
         for marked in [name for name in self._values if name.startswith(_SAMPLED)]:
@@ -56,7 +57,7 @@ class Counters:
         part = copy.copy(self)
         part.sampled = np.zeros(len(rows), dtype=bool)
         part.sampled[known] = self.sampled[rows[known]]
-        part._values = {}
+        part._values, part._totals = {}, {}
         for name, values in self._values.items() if known.any() else ():
             part._values[name] = np.where(known, values[rows], np.nan)
         return part
@@ -70,6 +71,12 @@ class Counters:
 
     def total(self, *bases: str) -> Reals:
         """A counter's sum, which Nsight Compute's sections often give only as a rate."""
+        if bases not in self._totals:
+            self._totals[bases] = self._total(bases)
+            self._totals[bases].flags.writeable = False
+        return self._totals[bases]
+
+    def _total(self, bases: tuple[str, ...]) -> Reals:
         found = self.get()
         for base, size in _spellings(bases):
             if f"{base}.sum" in self._values:
