@@ -34,7 +34,7 @@ WORLD_SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASK
 # What storing and summing up a run import, apart from each analysis's own module.
 LATER_MODULES = (
     "warpmeter.sources.capture.run",
-    "warpmeter.analyses.roofline.points",
+    "warpmeter.analyses.resources.verdict",
     "warpmeter.outputs.terminal.summary",
     "rich.cells",
     "numpy.ma",
@@ -72,12 +72,14 @@ def profile_views(
 def _load_later_steps() -> None:
     """Whatever fails here fails again, and is reported, in the step that needs it."""
     from warpmeter.analyses.registry import analyses
+    from warpmeter.analyses.sql import database
     from warpmeter.hardware.devices.lookup import shipped_devices
 
     for module in LATER_MODULES:
         importlib.import_module(module)
     for analysis in analyses():
         pkgutil.resolve_name(analysis.compute)
+    database()
     shipped_devices()
     texts()
 
