@@ -5,12 +5,25 @@ from dataclasses import dataclass
 
 from warpmeter.analyses.views import Row, Views
 from warpmeter.outputs import host_words, step_words
+from warpmeter.outputs.host_words import host_amount
 from warpmeter.outputs.html import tables as t
 from warpmeter.outputs.html.cells import ReportCell
 from warpmeter.support.quantities import time_text
 
 # The tables have the other cells' figures.
 CELLS_SHOWN = 3
+KINDS_SHOWN = 10
+_KINDS = (
+    t.number("kind", "Kind"),
+    t.number("steps", "Steps"),
+    t.share("share", "Share of time"),
+    t.time("median_ns", "Median"),
+    t.time("p99_ns", "p99"),
+    t.time("kernels_ns", "Kernels"),
+    t.time("idle_ns", "Idle"),
+    t.Column("launches", "Launches", "number", "{:,.0f}".format),
+    t.Column("description", "What it launches"),
+)
 
 
 @dataclass(frozen=True)
@@ -18,8 +31,9 @@ class Account:
     cell: str
     headline: str
     parts: Sequence[Row]
-    """Each with an `amount` in words, a `share` and a `description`."""
+    """Each with its `share` and `description`, and its `amount` and `percent` in words."""
     notes: Sequence[str]
+    kinds: t.Table | None = None
 
 
 @dataclass(frozen=True)
@@ -31,23 +45,13 @@ class Accounts:
 def steps(views: Views, cells: Sequence[ReportCell]) -> Accounts:
     """Of the process that sets the pace. The table has a row for each cell and process."""
     stepping = _by_cell(views, "step_verdicts", cells)
-    shown = [
-        Account(
-            cell.label,
-            step_words.headline(first, is_alone=not others),
-            [
-                part | {"amount": time_text(part["time_ns"])}
-                for part in step_words.visible_parts(cell.read("step_parts").to_pylist(), first)
-            ],
-            list(step_words.achievements(first)),
-        )
-        for cell, (first, *others) in stepping[:CELLS_SHOWN]
-    ]
+    shown = [_step(cell, own) for cell, own in stepping[:CELLS_SHOWN]]
     rows = [cell.keys | row | {"on": step_words.who(row)} for cell, own in stepping for row in own]
     columns = [
         t.CELL,
         t.Column("on", "On"),
-        t.time("mean_ns", "Step"),
+        t.time("untraced_ns", "Step, tracing off"),
+        t.time("mean_ns", "Step, traced"),
         t.time("kernels_ns", "Kernels"),
         t.time("idle_ns", "Idle"),
         t.time("communication_ns", "Communication"),
@@ -57,6 +61,23 @@ def steps(views: Views, cells: Sequence[ReportCell]) -> Accounts:
     return Accounts(shown, t.Table("steps", columns, rows))
 
 
+def _step(cell: ReportCell, verdicts: Sequence[Row]) -> Account:
+    first = verdicts[0]
+    parts = [
+        part | {"amount": time_text(part["time_ns"]), "percent": step_words.part_share(part)}
+        for part in step_words.visible_parts(cell.rows("step_parts"), first)
+    ]
+    slow = step_words.slow_sentences(cell.rows("slow_steps"), first)
+    kinds = step_words.of_step(cell.rows("step_kinds"), first)
+    return Account(
+        cell.label,
+        step_words.headline(first, is_alone=len(verdicts) == 1),
+        parts,
+        [" ".join(step_words.achievements(first)), *slow],
+        t.Table("", _KINDS, kinds[:KINDS_SHOWN]) if len(kinds) > 1 else None,
+    )
+
+
 def host_time(views: Views, cells: Sequence[ReportCell]) -> Accounts:
     waiting = _by_cell(views, "host_time", cells)
     leading = [(cell, own, rows) for cell, own in waiting if (rows := host_words.leading_rows(own))]
@@ -64,8 +85,8 @@ def host_time(views: Views, cells: Sequence[ReportCell]) -> Accounts:
         Account(
             cell.label,
             host_words.host_heading(own),
-            [row | {"amount": host_words.host_amount(row)} for row in rows],
-            [host_words.launching_words(cell.read("host_groups").to_pylist())],
+            [r | {"amount": host_amount(r), "percent": f"{r['share']:.0%}"} for r in rows],
+            [host_words.launching_words(cell.rows("host_groups"))],
         )
         for cell, own, rows in leading[:CELLS_SHOWN]
     ]

@@ -29,7 +29,7 @@ class ReportCell:
 
     @cached_property
     def run(self) -> Row:
-        return self.views.rows("runs", self.run_id)[0]
+        return self.rows("runs")[0]
 
     @property
     def kernels(self) -> Sequence[Row]:
@@ -39,7 +39,7 @@ class ReportCell:
     def projected(self) -> list[tuple[Device, Device]]:
         """The source and target of each projection, with the figures that it used."""
         read = Device.model_validate_json
-        rows = self.read("projection_devices").to_pylist()
+        rows = self.rows("projection_devices")
         return [(read(row["source_figures"]), read(row["target_figures"])) for row in rows]
 
     @property
@@ -50,6 +50,9 @@ class ReportCell:
     def read(self, view: str) -> pa.Table:
         """The typical run's rows of a view about runs."""
         return self.views.table(view, self.run_id)
+
+    def rows(self, view: str) -> list[Row]:
+        return self.views.rows(view, self.run_id)
 
 
 def report_cells(views: Views) -> list[ReportCell]:

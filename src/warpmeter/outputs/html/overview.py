@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import inf
 from typing import get_args
@@ -11,12 +11,14 @@ import pyarrow as pa
 
 from warpmeter.outputs.html import tables as t
 from warpmeter.outputs.html.cells import ReportCell
+from warpmeter.outputs.step_words import stretch_words, tracing_words
 from warpmeter.support.findings import Severity
 from warpmeter.support.kernel_names import short_name
 from warpmeter.support.quantities import count_text, time_text
 
 # Beyond this many of one kind, figures stand in their table alone.
 CARDS_OF_A_KIND = 3
+DEVICES_SHOWN = 2
 SHORT_COMMIT = 10
 _RANKING = (
     *("program", "params", "rank", "best", "verdict", "median_ns", "spread_ns", "low_ns"),
@@ -150,18 +152,22 @@ def _best(ranking: t.Table) -> list[Card]:
     return found if len(found) <= CARDS_OF_A_KIND else []
 
 
-def _single_cell(cell: ReportCell) -> list[Card]:
-    row, found = cell.row, []
-    if row["median_ns"] is not None:
-        detail = (
-            f"{count_text(row['launches'], 'launch')} of {count_text(row['kernels'], 'kernel')}"
-        )
-        scope = f", {row['scope']}" if row["scope"] else ""
-        found.append(Card("Kernel time", time_text(row["median_ns"]), detail + scope))
-    for one in cell.read("activity").to_pylist():
-        span = "after start-up" if one["has_loop"] else "start-up included"
-        detail = f"idle for {time_text(one['idle_ns'])}, {span}"
-        if one["tracing_ns"]:
-            detail += f"; tracing added up to {time_text(one['tracing_ns'])} of it, by estimate"
-        found.append(Card(f"GPU {one['device'] or 0} busy", f"{one['busy_share']:.0%}", detail))
-    return found[: 1 + CARDS_OF_A_KIND]
+def _single_cell(cell: ReportCell) -> Iterator[Card]:
+    """Of several GPUs, the one that sets the pace."""
+    row, steps, devices = cell.row, cell.rows("step_verdicts"), cell.rows("activity")
+    scope = f", {row['scope']}" if row["scope"] else ""
+    if steps:
+        untraced = steps[0]["untraced_ns"]
+        detail = ("with tracing off" if untraced else "while traced") + scope
+        yield Card("Mean step", time_text(untraced or steps[0]["mean_ns"]), detail)
+    elif row["median_ns"] is not None:
+        counts = (count_text(row["launches"], "launch"), count_text(row["kernels"], "kernel"))
+        yield Card("Kernel time", time_text(row["median_ns"]), " of ".join(counts) + scope)
+    for one in devices:
+        if len(devices) <= DEVICES_SHOWN or one["device"] == (steps or devices)[0]["device"]:
+            stretch = stretch_words(cell.rows("stretch")[0], one)
+            unseen = f", and unseen for {time_text(one['unseen_ns'])}" if one["unseen_ns"] else ""
+            detail = f"idle for {time_text(one['idle_ns'])}{unseen} {stretch}. {tracing_words(one)}"
+            among = f" of {len(devices)}" * (len(devices) > DEVICES_SHOWN)
+            busy = "at least " * bool(unseen) + f"{one['busy_share']:.1%}"
+            yield Card(f"GPU {one['device'] or 0}{among} busy", busy, detail)

@@ -7,13 +7,16 @@
   const section = document.getElementById("timeline");
   const packed = JSON.parse(document.getElementById("timeline-data").textContent);
 
+  const named = (row, name) => (row.type !== "idle" ? name : name === "unseen" ? "unseen work" : `idle: ${name}`);
+
   function details(row, i) {
     const length = row.type === "step" ? row.number("duration", i) : row.end[i] - row.start[i];
     const time = `${duration(length)} at ${moment(row.start[i], 1e3)}`;
     if (row.type === "step") {
       const launches = row.number("launches", i);
       const verdict = row.kind(i) === "step" ? "steady" : "not steady, so left out of the figures";
-      return [row.label(i), time, `${launches.toLocaleString("en")} launch${launches === 1 ? "" : "es"}`, verdict];
+      const kind = row.number("like", i) > 0 ? `, of kind ${row.number("like", i)}` : "";
+      return [row.label(i) + kind, time, `${launches.toLocaleString("en")} launch${launches === 1 ? "" : "es"}`, verdict];
     }
     if (row.type === "counter") {
       return [`${Number(row.heights[i].toPrecision(3))} ${row.unit}, sampled`, time, row.metric];
@@ -21,7 +24,7 @@
     const text = (name) => row.text(name, i), bytes = row.number("bytes", i);
     const line = text("python_file") && `${text("python_file")}:${row.number("python_line", i)}`;
     return [
-      (row.type === "idle" ? "idle: " : "") + (text("name") ?? "").slice(0, NAME_WIDTH), time,
+      named(row, text("name") ?? "").slice(0, NAME_WIDTH), time,
       bytes >= 0 && `${bytes.toLocaleString("en")} bytes`,
       ...["activity", "host_memory", "call", "nvtx", "operator", "module", "phase"].map(text), line,
     ].filter(Boolean);
@@ -152,7 +155,7 @@
       }
     }
     for (const [kind, { row, i }] of longest) {
-      const textContent = row.type === "idle" ? `idle: ${kind}` : kind;
+      const textContent = named(row, kind);
       const button = Object.assign(document.createElement("button"), { textContent, title: "Show the longest" });
       button.style.setProperty("--swatch", paint(`span-${kind}`));
       button.onclick = () => (frame(row, i), choose({ row, i }));

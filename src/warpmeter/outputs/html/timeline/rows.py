@@ -55,7 +55,7 @@ class RunRows:
         gaps = self._read("gaps", "cause call python_file python_line device")
         ranges = self._read("nvtx_ranges", "name nvtx process thread")
         calls = self._read("calls", "name python_file python_line process thread")
-        steps = self._read("steps", "step steady launches process")
+        steps = self._read("steps", "step steady kind launches process")
         counters = list(read_series(self._run, self._window))
         processes: set[int] = set()
         for (device,), rows in self._first(groups(work["device"]), MOST_DEVICES, "GPUs"):
@@ -104,7 +104,7 @@ class RunRows:
         for _, rows in self._first(groups(steps["process"]), MOST_THREADS, "processes' steps"):
             own = steps.take(rows[np.argsort(steps.start[rows], kind="stable")])
             end = np.minimum(own.end, np.append(own.start[1:], own.end[-1]))
-            columns = {"step": own["name"], "launches": own["launches"]}
+            columns = {"step": own["name"], "launches": own["launches"], "like": own["kind"]}
             columns |= {"kind": np.choose(own["steady"], kinds), "duration": own.end - own.start}
             self._add("step", "steps", Spans(own.start, end, columns), np.arange(len(own)))
 

@@ -11,7 +11,7 @@ from warpmeter.outputs.html.timeline.modules import Module, module_tree
 from warpmeter.outputs.html.timeline.rows import VIEWS, RunRows
 from warpmeter.store.schemas.host import WORK_VIEWS
 from warpmeter.store.stored import StoredRun
-from warpmeter.support.columns import Integers, integers, reals
+from warpmeter.support.columns import Integers, integers
 
 MOST_CELLS = 12
 # With the charts' library, this keeps the page under 15 MB.
@@ -41,47 +41,35 @@ class Timelines:
     further_cells: int
 
 
-@dataclass(frozen=True)
-class _Extent:
-    starts: Integers
-    """Of all work, in order."""
-    end: int
-    scope: Stretch
-
-
 def timelines(cells: Sequence[ReportCell]) -> Timelines:
     panels, shown = [], cells[:MOST_CELLS]
     for cell in shown:
         run = cell.views.run(cell.run_id, *VIEWS)
-        if run and (extent := _extent(run)):
-            panels.append(_panel(cell, run, extent, 1 / len(shown)))
+        if run and (focus := _focus(cell)):
+            panels.append(_panel(cell, run, focus, 1 / len(shown)))
     return Timelines(panels, len(cells) - len(shown))
 
 
-def _extent(run: StoredRun) -> _Extent | None:
-    starts, ends, edges = [], [], []
+def _extent(run: StoredRun) -> tuple[Integers, int]:
+    """The starts of all work, in order, and its end."""
+    starts, last = [np.zeros(0, np.int64)], 0
     for view in WORK_VIEWS:
-        for batch in run.batches(view, ["start_ns", "duration_ns", "in_scope"]):
-            timed = batch.drop_columns("in_scope")
-            kept = np.isfinite(reals(timed, "start_ns") + reals(timed, "duration_ns"))
-            start = integers(timed, "start_ns")[kept]
-            end, asked = start + integers(timed, "duration_ns")[kept], reals(batch, "in_scope") != 0
-            starts.append(start)
-            ends += [end.max()] if len(end) else []
-            edges += [start[asked[kept]].min(), end[asked[kept]].max()] if asked[kept].any() else []
-    if not ends:
-        return None
-    every, last = np.sort(np.concatenate(starts), kind="stable"), int(max(ends))
-    return _Extent(every, last, (int(min(edges, default=every[0])), int(max(edges, default=last))))
+        for batch in run.batches(view, ["start_ns", "duration_ns"]):
+            timed = batch.drop_null()
+            starts.append(integers(timed, "start_ns"))
+            last = int((starts[-1] + integers(timed, "duration_ns")).max(initial=last))
+    return np.sort(np.concatenate(starts), kind="stable"), last
 
 
-def _panel(cell: ReportCell, run: StoredRun, extent: _Extent, share: float) -> Panel:
+def _panel(cell: ReportCell, run: StoredRun, focus: Stretch, share: float) -> Panel:
     """A run that is too long is shown from its first view on, as far as there is room."""
-    starts, focus = extent.starts, _focus(cell, extent.scope)
+    starts, end = _extent(run)
     spans = min(len(starts), round(PAGE_SPANS * share))
     while True:
         first = min(int(np.searchsorted(starts, focus[0])), len(starts) - spans)
-        closes = int(starts[first + spans]) if first + spans < len(starts) else extent.end + 1
+        closes = (
+            int(starts[first + spans]) if first + spans < len(starts) else max(end, focus[1]) + 1
+        )
         window = min(int(starts[first]), focus[0]), closes
         rows = RunRows(run, window)
         packed = rows.packed()
@@ -92,20 +80,17 @@ def _panel(cell: ReportCell, run: StoredRun, extent: _Extent, share: float) -> P
     opens, closes = focus[0], min(focus[1], window[1])
     margin = (closes - opens) * MARGIN
     packed |= {"whole": window, "first": (opens - margin, closes + margin)}
-    modules = module_tree(cell.read("module_tree").to_pylist())
+    modules = module_tree(cell.rows("module_tree"))
     return Panel(cell, packed, spans < len(starts), sorted(rows.left_out), modules)
 
 
-def _focus(cell: ReportCell, scope: Stretch) -> Stretch:
-    """Two steady steps from the middle, or else the time that the busy figure is about."""
-    steady = [step for step in cell.read("steps").to_pylist() if step["steady"]]
+def _focus(cell: ReportCell) -> Stretch | None:
+    """Two steady steps from the middle, or else the stretch. None where nothing has a time."""
+    steady = [step for step in cell.rows("steps") if step["steady"]]
     own = [step for step in steady if step["process"] == steady[0]["process"]]
     if len(own) >= STEPS_AT_FIRST:
         middle = own[(len(own) - STEPS_AT_FIRST) // 2 :][:STEPS_AT_FIRST]
         return middle[0]["start_ns"], middle[-1]["start_ns"] + middle[-1]["duration_ns"]
-    for gaps in cell.views.batches("gaps", cell.run_id, ["start_ns", "counted"]):
-        if len(counted := gaps.filter(gaps["counted"])):
-            opens = counted["start_ns"][0].as_py()
-            has_loop = any(cell.read("activity")["has_loop"].to_pylist())
-            return (opens if has_loop else scope[0]), scope[1]
-    return scope
+    if not len(spans := cell.read("stretch_spans")):
+        return None
+    return int(integers(spans, "start_ns").min()), int(integers(spans, "end_ns").max())
