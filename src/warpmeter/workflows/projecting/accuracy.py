@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from warpmeter.analyses.projection.sets import CHARACTERIZING_SETS, SURVEY_SET
+from warpmeter.analyses.cells.surveys import CHARACTERIZING_SETS, SURVEY_SET
 from warpmeter.support.errors import InputError
 
 Accuracy = Literal["low", "medium", "high"]

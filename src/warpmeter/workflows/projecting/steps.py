@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from warpmeter.analyses.projection.pairing import is_survey, same_program
+from warpmeter.analyses.cells.surveys import is_survey, same_program
 from warpmeter.analyses.views import Views
 from warpmeter.experiment.options import Options
 from warpmeter.store.results import Experiment, Results
