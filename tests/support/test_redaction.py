@@ -52,6 +52,8 @@ def test_a_token_is_known_by_its_shape(shape):
     ("command", "kept"),
     [
         (["--password", "a b'c"], ["--password", "***"]),
+        (["NEW_TOKEN=x9Kq2Lm8Zp"], ["NEW_TOKEN=***"]),
+        (["--api-key", "first", "x9Kq2Lm8Zp", "a.json"], ["--api-key", "***", "***", "a.json"]),
         (["--password=a b", "x"], ["--password=***", "x"]),
         (["--api-key", "abc", "abc"], ["--api-key", "***", "abc"]),
         (["--api-key", "-x9Kq2Lm8Zp"], ["--api-key", "***"]),
@@ -92,11 +94,20 @@ def test_ordinary_arguments_stay(command):
         "KeyError: 'model.layers.0.mlp.gate_proj.weight'; a task-specific-fine-tuning-run",
         "void at::native::Token::run<Key=int>(cub::KeyValuePair<int, float>)",
         "decode/token=5/attention, token=tensor([[5]]), $HF_TOKEN ./model-0f3a9c1b7d2e",
+        "XlaPass:#name=config-assigner,module=jit_f# Token:greedy",
+        "autotune key=128x128x32, sample_token=greedy",
         "pass=backward, signature: (Tensor input, int dim), key: (128, 4096, 'torch.float16')",
     ],
 )
 def test_ordinary_text_stays(text):
     assert redact(text, ENVIRONMENT) == text
+
+
+@pytest.mark.parametrize("secret", ["hunter22", "my-secret-value", "SUPERSECRETVALUE"])
+@pytest.mark.parametrize("spelling", ["Authorization: Bearer @@ no", "token: @@ (old)", "?sig=@@"])
+def test_a_secret_need_not_be_random(secret, spelling):
+    text = f"{spelling.replace('@@', secret)}, as {secret} is"
+    assert secret not in redact(text.replace(",", " ,"), {})
 
 
 def test_a_variable_is_hidden_wherever_it_is_printed():

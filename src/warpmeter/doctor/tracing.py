@@ -13,6 +13,7 @@ from warpmeter.doctor.libraries import cupti_version, holder_of_static_cupti, mi
 from warpmeter.doctor.traced.trace import Trace, read_shim_log
 from warpmeter.hardware.gpus import cards
 from warpmeter.support.errors import InputError
+from warpmeter.support.redaction import Secrets
 from warpmeter.toolchains.cupti import has_range_profiler, resolve_cupti
 from warpmeter.toolchains.native import build_library
 
@@ -83,7 +84,7 @@ def trace_program(
         linked_in=holder.name if holder else None,
         exit_code=ended.exit_code,
         timed_out=ended.ending == "timeout",
-        output=output,
+        output=Secrets(argv).hide_all([output])[0],
     )
 
 

@@ -28,7 +28,9 @@ class Cause(Model):
     """A condition is clues joined by " + ", all of which must hold; "!" denies one."""
 
     usual: bool = False
+    """It is likely without any clue."""
     confirmed_by: tuple[str, ...] = ()
+    """These make it likely."""
     suggested_by: tuple[str, ...] = ()
     """These count only while no other cause is confirmed."""
     doubted_by: tuple[str, ...] = ()
@@ -43,9 +45,11 @@ class Signature(Wording):
     tool: str
     """The clue that must stand somewhere in the text, unless the message is `unmistakable`."""
     source: str
+    """Where the message is documented or reported."""
     kind: Kind = "message"
     unmistakable: bool = False
     only_if: tuple[str, ...] = ()
+    """Conditions, of which one must hold."""
     causes: dict[str, Cause] = {}
     """By finding code, the likeliest first."""
 

@@ -1,7 +1,13 @@
 """The language of signatures: a message in its own words, which matches it however it is retyped.
 
 Case, punctuation, spacing, line breaks, plurals, articles and auxiliaries do not count, and
-"failed to", "cannot", "could not" and "unable to" are one word. docs/doctor.md has the marks.
+"failed to", "cannot", "could not" and "unable to" are one word.
+
+    (a|b|)                  a, b or nothing
+    *                       up to 40 characters of one paragraph
+    ...                     up to 240 characters
+    ~cupti~                 the letters inside a longer word, on each side that has a ~
+    -k, ==ERROR==, error:   the word, only with that punctuation
 """
 
 import re

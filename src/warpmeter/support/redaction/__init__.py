@@ -13,7 +13,12 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote, unquote
 
-from warpmeter.support.redaction.names import is_secret, is_secret_variable, looks_random
+from warpmeter.support.redaction.names import (
+    is_no_word,
+    is_secret,
+    is_secret_variable,
+    looks_random,
+)
 from warpmeter.support.redaction.spans import secret_spans
 
 T = TypeVar("T")
@@ -61,7 +66,7 @@ class Secrets:
             value = text[start:end]
             if text.startswith("://", start - 3):
                 value = value.partition(":")[2] or value * looks_random(value)
-            if is_command or (len(self.values) < MOST_LEARNED and looks_random(value)):
+            if is_command or (len(self.values) < MOST_LEARNED and is_no_word(value)):
                 self._add(value)
 
     def hide(self, text: str, *, code: bool = False) -> str:
@@ -122,7 +127,10 @@ class Secrets:
 
 def _options(command: Sequence[str]) -> Iterable[tuple[int, str]]:
     """The secrets that end a word, with its position. A word's end is surer than a text's."""
+    keys = ""
     for position, (before, word) in enumerate(zip(("", *command), command, strict=False)):
+        # `--api-key` can take several.
+        before, keys = keys if keys and word.isalnum() and looks_random(word) else before, ""
         if _SCRIPT_FOLLOWS.fullmatch(before):
             continue
         if (option := _OPTION.fullmatch(word)) and is_secret(option[1], option[2]):
@@ -132,6 +140,7 @@ def _options(command: Sequence[str]) -> Iterable[tuple[int, str]]:
         elif _SWITCH.fullmatch(before):
             is_option = word.startswith("--") or (word.startswith("-") and not looks_random(word))
             if not is_option and is_secret(before, word, switch=True):
+                keys = before * ("key" in before)
                 yield position, word
 
 

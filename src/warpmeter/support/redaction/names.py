@@ -4,7 +4,10 @@ import re
 from functools import lru_cache
 
 # One of these is in every name that `is_secret` accepts.
-KEYWORDS = "token|secret|pass|pwd|key|auth|cred|sig|cookie|bearer|login|pat(?![a-z])"
+KEYWORDS = (
+    "token(?!s|iz)|secret|pass(?!e[sd])|pwd|key|auth|cred|sig(?!m|nal)|cookie|bearer|login"
+    "|pat(?![a-z])"
+)
 
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z\d])(?=[A-Z])")
 # Whatever is given under these names is a secret.
@@ -20,11 +23,12 @@ _DOUBTFUL = re.compile(
     r"(?:^|_)(?:token|secrets?|pass(?:word|wd|code)?|pwd|o?auth|creds|credentials?|(?:api)?key"
     r"|sig|signature|bearer|pat)(?:$|_)"
 )
-# A language model's tokens, and switches.
+# A language model's tokens, and switches. These names are only doubtful.
 _ORDINARY = re.compile(
     r"(?:^|_)(?:[be]os|eo[dt]|pad|padding|unk|sep|cls|mask|stop|start|end|special|per|max|min|num?"
     r"|first|last|next|new|image|video|audio|placeholder|initializer|blank|prefix|suffix|inter"
-    r"|sampled|generated|predicted|unexpected|ms|s)_token$|^(?:no|ask|prompt)_|^(?:old)?pwd$"
+    r"|sampled?|draft|current|prev|generated|predicted|unexpected|ms|s)_token$"
+    r"|^(?:no|ask|prompt)_|^(?:old)?pwd$"
 )
 # What stands where a secret could, and is none: a switch, a variable, or what was hidden before.
 _NO_VALUE = re.compile(
@@ -34,16 +38,20 @@ _NO_VALUE = re.compile(
 # A model's token as a program prints it: `12`, `3.5ms`, `7/attention` or `tensor([7])`.
 _COUNTED = re.compile(r"-?\d{1,7}(?:\.\d+)?(?:e[-+]?\d+)?[a-z%]{0,3}(?:/.*)?|[\w.]*[(\[].*")
 _PATH = re.compile(r"(?:~|\.{0,2})/[\w./@-]*")
-_PIECE = re.compile(r"(?:[A-Z]{1,12}|[a-z]{0,20}(?:[A-Z][a-z]{2,14}){0,4})\d{0,4}[a-zA-Z]{0,2}")
+_PIECE = re.compile(
+    r"(?:[A-Z]{1,12}|[a-z]{0,20}(?:[A-Z][a-z]{2,14}){0,4})\d{0,4}(?:x\d+)*[a-zA-Z]{0,2}"
+)
+_NO_WORD = re.compile(r"[\w-]{15,}|(?=.*\d)(?=.*[A-Za-z])[\w-]{7,}")
 _SHORTEST_RANDOM = 8
 
 
 def is_secret(name: str, value: str, *, switch: bool = False) -> bool:
     """`switch` says that the name may take no value, so that `value` may be another argument."""
     words = _words(name)
-    if _ORDINARY.search(words) or _NO_VALUE.fullmatch(value):
+    if _NO_VALUE.fullmatch(value):
         return False
-    if _SURE.search(words) and not (switch and words.startswith(("use_", "with_"))):
+    is_ordinary = _ORDINARY.search(words) or (switch and words.startswith(("use_", "with_")))
+    if _SURE.search(words) and not is_ordinary:
         return not (words.endswith("token") and _COUNTED.fullmatch(value))
     return _DOUBTFUL.search(words) is not None and looks_random(value)
 
@@ -59,7 +67,12 @@ def looks_random(value: str) -> bool:
     """No path, no address, and no words and numbers such as `resnet50` or `layers.3.q_proj`."""
     if len(value) < _SHORTEST_RANDOM or _PATH.fullmatch(value) or "://" in value:
         return False
-    return not all(map(_PIECE.fullmatch, re.split(r"[-_./,:()\[\]<> ]", value)))
+    return not all(map(_PIECE.fullmatch, re.split(r"[\W_]", value)))
+
+
+def is_no_word(value: str) -> bool:
+    """Enough beside a name that is sure: `hunter22`, but not `expected` or `args.token`."""
+    return looks_random(value) or _NO_WORD.fullmatch(value) is not None
 
 
 @lru_cache(maxsize=1024)

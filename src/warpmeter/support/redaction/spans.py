@@ -4,22 +4,23 @@ import re
 import string
 from collections.abc import Iterator
 
-from warpmeter.support.redaction.names import KEYWORDS, is_secret, looks_random
+from warpmeter.support.redaction.names import KEYWORDS, is_no_word, is_secret, looks_random
 
 Span = tuple[int, int]
 
 # The prefixes that Hugging Face, OpenAI, GitHub, GitLab, Slack, AWS, Google and others publish.
 _SHAPES = re.compile(
-    r"(?:hf_|gh[pousr]_|gsk_|npm_|dapi|xai-|[sr]k_live_)[A-Za-z\d]{16,}(?!\w)"
+    r"(?:hf_|gh[pousr]_|gsk_|npm_|dapi|xai-|[sr]k_live_)[A-Za-z\d]{16,256}+(?!\w)"
     r"|(?:sk-|github_pat_|glpat-|xox[abeprs]-|nvapi-|pypi-Ag|wandb_v1_|AIza|ya29\.)[\w-]{16,}"
     r"|A[KS]IA[A-Z\d]{16}"
-    r"|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*"
+    r"|eyJ(?<![\w-]...)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\:,]*(?:-----END [A-Z ]*-----)?",
     re.ASCII,
 )
-# Credentials in an address, a webhook's path, and curl's `-u name:password`.
+# Credentials in an address, its signature, a webhook's path, and curl's `-u name:password`.
 _PLACES = (
-    re.compile(r"://([^\s/?#'\"]{1,1024}|[^\s/:@'\"]*:(?!\d+[/?])[^\s@'\"]{1,1024})@"),
+    re.compile(r"://([^\s/?#'\"]{1,1024}|[^\s/:@'\"]*+:(?!\d+[/?])[^\s@'\"]{1,256}+)@"),
+    re.compile(r"[?&][Ss]ig(?:nature)?=([^\s&#'\"]+)"),
     re.compile(r"hooks\.slack\.com/services/([\w/]+)"),
     re.compile(r" (?:-u|--user)[ =]['\"]?[\w.@-]*:(?!\d+\b)([^\s'\"]+)"),
 )
@@ -32,8 +33,8 @@ _NAMED = re.compile(
     r"|['\"]?(?:(?:bearer|basic|token) )?"
     r"(?P<bare>(?:(?![,;&][\w.-]{1,64}=|\\[n'\"]|%26|&&)[^\s'\"]){1,4096}))"
 )
-_KEYWORD = re.compile(KEYWORDS)
-_NAME_START = re.compile(r"\$?[\w.-]{0,64}\Z")
+# It is read backwards.
+_NAME_START = re.compile(r"[\w.-]*\$?")
 _LINE_END = re.compile(r"[ \t]*(?:[,;'\"}\r\n]|\\|\Z)")
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -50,27 +51,27 @@ def secret_spans(text: str, *, code: bool = False) -> list[Span]:
 
 
 def _named(text: str, code: bool) -> Iterator[Span]:
-    lowered, done = text.translate(_LOWER), 0
-    for keyword in _KEYWORD.finditer(lowered):
-        if keyword.start() < done or not (found := _NAMED.match(lowered, keyword.start())):
-            continue
-        before = _NAME_START.search(text, max(keyword.start() - 64, 0), keyword.start())
-        name = text[before.start() if before else keyword.start() : found.start("gap")]
+    lowered, position = text.translate(_LOWER), 0
+    while found := _NAMED.search(lowered, position):
+        position, keyword = found.start("gap"), found.start()
+        before = _NAME_START.match(text[max(keyword - 64, 0) : keyword][::-1])
+        name = text[keyword - (before.end() if before else 0) : position]
         start, end = found.span("quoted" if found["quote"] else "bare")
         if not found["quote"]:
             end = start + len(text[start:end].rstrip(",;)]}") or text[start:end])
-        is_last = bool(found["quote"] or _LINE_END.match(text, end))
+        is_last = bool(found["quote"] or (found["gap"] != ":" and _LINE_END.match(text, end)))
+        is_last |= lowered.endswith(("bearer ", "basic "), 0, start)
         if (found["quote"] or not code) and _gives(name, found["gap"], text[start:end], is_last):
-            done = end
+            position = end
             yield start, end
 
 
 def _gives(name: str, gap: str, value: str, is_last: bool) -> bool:
-    """Prose has such names too, as in `bad token: expected a name`."""
+    """Prose and ranges have such names too: `bad token: expected a name`, `token:greedy`."""
     if gap.strip("\\'\", \t"):
-        is_given = is_last or gap in ("=", "%3d") or looks_random(value)
+        is_given = is_last or gap in ("=", "%3d") or is_no_word(value)
         return is_given and is_secret(name, value)
     if name.startswith("-"):
         return not value.startswith("-") and is_secret(name, value, switch=True)
-    is_said = gap.isspace() and not name.startswith("$") and looks_random(value)
+    is_said = not name.startswith("$") and looks_random(value)
     return is_said and is_secret("token" if name == "login" else name, value)

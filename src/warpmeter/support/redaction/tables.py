@@ -14,7 +14,7 @@ _COMMANDS = ("command", "flags")
 # The columns of facts whose text a user or a program chose.
 FREE_TEXT = (
     *(*_COMMANDS, "params", "program", "scope", "reason", "evidence", "fix"),
-    *("nvtx", "name", "range_name", "python_file", "file", "source"),
+    *("nvtx", "name", "range_name", "function", "python_file", "file", "source"),
 )
 
 Piece = tuple[str, pa.Table]
