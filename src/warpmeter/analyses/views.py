@@ -13,7 +13,7 @@ import pyarrow as pa
 from warpmeter.analyses.registry import all_schemas, analyses, is_per_experiment, makers
 from warpmeter.analyses.renewal import Renewal
 from warpmeter.store.folder import Folder
-from warpmeter.store.parquet import conform, encoded_schema, read_pieces
+from warpmeter.store.parquet import encoded_schema, read_as
 from warpmeter.store.results import Experiment, Results
 from warpmeter.store.schemas import Schemas
 from warpmeter.store.stored import StoredRun
@@ -71,7 +71,7 @@ class Views:
         schema = _schema(view, columns)
         if view == "runs":
             return self._runs(schema, run_id)
-        pieces = [conform(schema, piece) for piece in self.batches(view, run_id, columns)]
+        pieces = [one for file in self.files(view, run_id) for one in read_as(file.path, schema)]
         return pa.concat_tables(pieces) if pieces else pa.Table.from_batches([], schema)
 
     def encoded(self, view: str, run_id: str | None = None) -> pa.Table:
@@ -80,6 +80,9 @@ class Views:
         return pa.concat_tables(pieces or [encoded_schema(_schema(view, None)).empty_table()])
 
     def rows(self, view: str, run_id: str | None = None) -> list[Row]:
+        if view == "runs":
+            names = all_schemas()[view].names
+            return [{name: row.get(name) for name in names} for row in self._run_rows(run_id)]
         return self.table(view, run_id).to_pylist()
 
     def batches(
@@ -88,7 +91,7 @@ class Views:
         """A piece at a time, with text as dictionary arrays: for views with a row a launch."""
         schema = encoded_schema(_schema(view, columns))
         for file in self.files(view, run_id):
-            yield from (conform(schema, piece) for piece in read_pieces(file.path, schema.names))
+            yield from read_as(file.path, schema)
 
     def files(self, view: str, run_id: str | None = None) -> list[File]:
         found: list[File] = []
@@ -99,10 +102,7 @@ class Views:
                 if folder := self._renewal.run_folder(key):
                     found += self._files(folder, view, stale, None)
         if is_per_experiment(view) or (view == "findings" and not run_id):
-            own = [one for one in makers(view) if one.per == "experiment"]
-            for each in self._experiments():
-                stale = [one.part for one in own if not self._renewal.for_experiment(each, one)]
-                found += self._files(self._renewal.experiment_folder(each), view, stale, each)
+            found += self._experiment_files(view, self._experiments())
         return found
 
     def run(self, run_id: str, *views: str) -> StoredRun | None:
@@ -125,8 +125,19 @@ class Views:
         """Where its tables and its report are, once they are upgraded."""
         return self._renewal.experiment_folder(experiment).path
 
+    def experiment_findings(self, experiment: Experiment) -> list[Row]:
+        """Those about it as a whole."""
+        files = self._experiment_files("findings", [experiment])
+        schema = all_schemas()["findings"]
+        return [
+            row for file in files for one in read_as(file.path, schema) for row in one.to_pylist()
+        ]
+
     def run_files(self, run_id: str) -> list[Path]:
-        return [file.path for view in _run_views() for file in self.files(view, run_id)]
+        key, own = self.results.key(run_id), (one for one in analyses() if one.per == "run")
+        stale = [one.part for one in own if not self._renewal.for_run(key, one)]
+        folder = self._renewal.run_folder(key)
+        return [file.path for file in self._files(folder, None, stale, None)] if folder else []
 
     def fingerprint(self, run_id: str) -> str:
         """Changes with anything that the run's views follow from. It makes no answer."""
@@ -135,21 +146,28 @@ class Views:
         files = [(name, folder.check(name).checksum) for name in names if folder]
         return repr([files, sorted((one.name, one.version) for one in analyses())])
 
-    def _runs(self, schema: pa.Schema, run_id: str | None) -> pa.Table:
+    def _run_rows(self, run_id: str | None) -> Iterator[Mapping[str, Any]]:
         """From the receipts, and with no folder kept, since there can be very many."""
+        for key in self._keys(run_id):
+            if row := self.results.quick_row(key):
+                yield row
+            elif (folder := Renewal(self.results).run_folder(key)) and folder.row:
+                yield folder.row
 
-        def closer_look(key: str) -> Mapping[str, Any] | None:
-            folder = Renewal(self.results).run_folder(key)
-            return folder.row if folder else None
-
-        found = (self.results.quick_row(key) or closer_look(key) for key in self._keys(run_id))
-        rows, kind, batches = filter(None, found), pa.struct(schema), []
+    def _runs(self, schema: pa.Schema, run_id: str | None) -> pa.Table:
+        rows, kind, batches = self._run_rows(run_id), pa.struct(schema), []
         while some := list(islice(rows, _RUNS_PER_BATCH)):
             batches.append(pa.RecordBatch.from_struct_array(pa.array(some, kind)))
         return pa.Table.from_batches(batches, schema)
 
+    def _experiment_files(self, view: str, experiments: Sequence[Experiment]) -> Iterator[File]:
+        own = [one for one in makers(view) if one.per == "experiment"]
+        for each in experiments:
+            stale = [one.part for one in own if not self._renewal.for_experiment(each, one)]
+            yield from self._files(self._renewal.experiment_folder(each), view, stale, each)
+
     def _files(
-        self, folder: Folder, view: str, stale: Sequence[str], experiment: Experiment | None
+        self, folder: Folder, view: str | None, stale: Sequence[str], experiment: Experiment | None
     ) -> Iterator[File]:
         for name in self.results.sound(folder, folder.names(view, stale)):
             seal, number = folder.check(name), experiment.number if experiment else None
@@ -165,10 +183,6 @@ class Views:
 
     def _experiments(self) -> Sequence[Experiment]:
         return [self.experiment] if self.experiment else self.results.experiments()
-
-
-def _run_views() -> list[str]:
-    return [view for view in all_schemas() if not is_per_experiment(view)]
 
 
 def _schema(view: str, columns: Sequence[str] | None) -> pa.Schema:

@@ -13,6 +13,7 @@ from warpmeter import __version__
 from warpmeter.cli import commands
 from warpmeter.cli.closed_pipe import forgive_closed_pipe
 from warpmeter.support.errors import WarpmeterError, explained
+from warpmeter.support.own_process import start_quickly
 
 
 def _print_version(wanted: bool) -> None:
@@ -29,7 +30,8 @@ def _root(
     """GPU hardware counters as data."""
 
 
-def build_app() -> typer.Typer:
+def build_app(only: str | None = None) -> typer.Typer:
+    """With every command, or with the one that `only` names: each takes 10 ms to set up."""
     app = typer.Typer(
         callback=_root,
         no_args_is_help=True,
@@ -37,12 +39,14 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    modules = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in [name for name in modules if name.rstrip("_") == only] or modules:
+        importlib.import_module(f"{commands.__name__}.{name}").register(app)
     return app
 
 
 def main() -> None:
+    start_quickly()
     # As an exception, SIGTERM runs the clean-up that ends the profiled program.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # A path that the terminal cannot encode is spelled out, as on standard error.
@@ -50,7 +54,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     forgive_closed_pipe()
     try:
-        build_app()(prog_name="warpmeter")
+        build_app(next(iter(sys.argv[1:]), None))(prog_name="warpmeter")
     except (WarpmeterError, OSError) as error:
         refusal = explained(error) if isinstance(error, OSError) else error
         print(f"error: {refusal}", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,7 +12,7 @@ import pyarrow as pa
 
 from warpmeter.store.folder import FACTS, RECORD, TABLE, Folder
 from warpmeter.store.parquet import DamagedFileError
-from warpmeter.store.receipts import SUFFIX, checksum, read_receipt
+from warpmeter.store.receipts import SUFFIX, read_bytes, read_receipt
 from warpmeter.store.schemas import from_columns
 from warpmeter.store.staging import subfolders
 from warpmeter.store.stored import StoredTables
@@ -49,10 +50,11 @@ def numbers(parent: Path) -> list[str]:
 def read_experiment(folder: Path) -> Experiment:
     path = folder / RECORD
     try:
-        receipt = read_receipt(folder / f"{FACTS}{SUFFIX}")
-        if receipt and receipt.files[RECORD].checksum != checksum(path):
+        receipt = read_receipt(f"{folder}/{FACTS}{SUFFIX}")
+        text = read_bytes(path)
+        if receipt and receipt.files[RECORD].checksum != zlib.crc32(text):
             raise ValueError("it has changed since it was written")
-        record = json.loads(path.read_bytes())
+        record = json.loads(text)
         created = datetime.fromisoformat(record["created"])
         run_ids, keys = tuple(record["run_ids"]), tuple(record["keys"])
         return Experiment(folder.name, redact(record["name"], {}), created, run_ids, folder, keys)

@@ -170,14 +170,14 @@ class Folder:
             self._by_view[view_of(name)] = (*self._by_view.get(view_of(name), ()), name)
 
     def _seal(self, name: str) -> Seal:
-        path, part = self.path / name, self._owners.get(name)
         try:
-            found = checksum(path)
+            found = checksum(f"{self.path}/{name}")
         except FileNotFoundError:
-            raise DamagedFileError(path, "it is missing") from None
-        seal = self.receipts[part].files[name] if part else _inspect(path, found)
-        if seal.checksum != found:
-            raise DamagedFileError(path, "it has changed since it was written")
+            raise DamagedFileError(self.path / name, "it is missing") from None
+        if not (part := self._owners.get(name)):
+            return _inspect(self.path / name, found)
+        if (seal := self.receipts[part].files[name]).checksum != found:
+            raise DamagedFileError(self.path / name, "it has changed since it was written")
         return seal
 
     def _implied(self, view: str | None) -> list[str]:

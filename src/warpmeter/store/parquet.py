@@ -7,6 +7,7 @@ plain strings for any other reader.
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -41,10 +42,11 @@ def encoded_schema(schema: pa.Schema) -> pa.Schema:
 def conform(schema: pa.Schema, table: pa.Table) -> pa.Table:
     """The table under the schema, plain or encoded. Columns that it lacks are NULL."""
     present = set(table.column_names)
+    no_text = cache(lambda: repeated_text(None, len(table)))
 
     def column(name: str, kind: pa.DataType) -> Any:
         if kind == ENCODED_TEXT:
-            return encoded_text(table[name]) if name in present else repeated_text(None, len(table))
+            return encoded_text(table[name]) if name in present else no_text()
         return table[name].cast(kind) if name in present else pa.nulls(len(table), kind)  # type: ignore[call-overload]
 
     return pa.Table.from_arrays([column(f.name, f.type) for f in schema], schema=schema)
@@ -92,8 +94,10 @@ class TableWriter:
             self._writer.close()
 
     def _write_group(self) -> None:
-        if self._waiting:
-            self._writer.write_table(conform(self._schema, pa.concat_tables(self._waiting)))
+        if len(self._waiting) > 1:
+            self._waiting = [conform(self._schema, pa.concat_tables(self._waiting))]
+        for group in self._waiting:
+            self._writer.write_table(group)
         self._waiting, self._rows_waiting = [], 0
 
 
@@ -104,6 +108,21 @@ def read_pieces(path: Path, columns: Sequence[str] | None = None) -> Iterator[pa
         wanted = stored if columns is None else [name for name in columns if name in stored]
         for group in range(file.num_row_groups):
             yield file.read_row_group(group, wanted, use_threads=False)
+
+
+def read_as(path: Path, schema: pa.Schema) -> Iterator[pa.Table]:
+    """A piece for each row group, under a plain or an encoded schema."""
+    names, types = schema.names, schema.types
+    with _opened(path, encoded=ENCODED_TEXT in types) as file:
+        stored = set(file.schema_arrow.names)
+        wanted = [name for name in names if name in stored]
+        for group in range(file.num_row_groups):
+            piece = file.read_row_group(group, wanted, use_threads=False)
+            # A row group's dictionaries are already as `encoded_text` would make them.
+            if piece.schema.types == types and all(one.num_chunks == 1 for one in piece.columns):
+                yield pa.Table.from_arrays(piece.columns, schema=schema)
+            else:
+                yield conform(schema, piece)
 
 
 def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
@@ -132,19 +151,18 @@ def _opened(path: Path, *, encoded: bool = True) -> Iterator[pq.ParquetFile]:
     try:
         # Arrow takes only names that are UTF-8.
         with path.open("rb") as source:
-            footer = pq.read_metadata(source)
-            written = (footer.metadata or {}).get(FORMAT_KEY, b"")
+            options: dict[str, Any] = {"pre_buffer": False, "page_checksum_verification": True}
+            file = pq.ParquetFile(source, **options)
+            written = (file.metadata.metadata or {}).get(FORMAT_KEY, b"")
             if not written.isdigit():
                 raise DamagedFileError(path, "warpmeter did not write it")
             refuse_newer(path, int(written))
-            texts = [f.name for f in footer.schema.to_arrow_schema() if encoded and f.type == TEXT]
-            yield pq.ParquetFile(
-                source,
-                metadata=footer,
-                read_dictionary=texts,
-                pre_buffer=False,
-                page_checksum_verification=True,
-            )
+            if encoded:
+                texts = [field.name for field in file.schema_arrow if field.type == TEXT]
+                file = pq.ParquetFile(
+                    source, metadata=file.metadata, read_dictionary=texts, **options
+                )
+            yield file
     except FileNotFoundError:
         raise DamagedFileError(path, "it is missing") from None
     except (OSError, ValueError, pa.ArrowException) as error:

@@ -21,7 +21,7 @@ from warpmeter.store.parquet import refuse_newer
 from warpmeter.store.schemas import SCHEMAS, TABLE_FORMAT
 
 SUFFIX = ".receipt"
-_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 16
 # Enough for every file of a few thousand runs.
 _CHECKSUMS_KEPT = 65_536
 _TIMES = [field.name for field in SCHEMAS["runs"] if pa.types.is_timestamp(field.type)]
@@ -78,15 +78,15 @@ def layout_of(columns: list[str]) -> int:
     return zlib.crc32(" ".join(columns).encode())
 
 
-def checksum(path: Path) -> int:
-    status = path.stat()
-    return _checksum(path, status.st_ino, status.st_size, status.st_ctime_ns)
+def checksum(path: Path | str) -> int:
+    status = os.stat(path)  # noqa: PTH116 (speed)
+    return _checksum(os.fspath(path), status.st_ino, status.st_size, status.st_ctime_ns)
 
 
 @lru_cache(_CHECKSUMS_KEPT)
-def _checksum(path: Path, *_state: int) -> int:
+def _checksum(path: str, *_state: int) -> int:
     value = 0
-    with path.open("rb", buffering=0) as file:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
         while block := file.read(_BLOCK_BYTES):
             value = zlib.crc32(block, value)
     return value

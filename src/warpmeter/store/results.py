@@ -27,7 +27,7 @@ from warpmeter.store.defaults import with_defaults
 from warpmeter.store.experiments import Experiment
 from warpmeter.store.folder import ADDED, FACTS, RUNS_FILE, Folder, Pieces
 from warpmeter.store.locks import locked
-from warpmeter.store.parquet import DamagedFileError, conform, read_pieces
+from warpmeter.store.parquet import DamagedFileError, read_as
 from warpmeter.store.receipts import SUFFIX, read_bytes, read_receipt
 from warpmeter.store.schemas import FACTS_VERSION, SCHEMAS
 from warpmeter.store.staging import staged, subfolders
@@ -308,6 +308,5 @@ class Results:
         for folder in folders:
             with locked(folder.path):
                 for name in self.sound(folder, folder.names(view)):
-                    pieces = read_pieces(folder.path / name)
-                    tables += (conform(SCHEMAS[view], piece) for piece in pieces)
+                    tables += read_as(folder.path / name, SCHEMAS[view])
         return pa.concat_tables(tables) if tables else pa.Table.from_batches([], SCHEMAS[view])

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from warpmeter.store.folder import RUNS_FILE, Folder
-from warpmeter.store.parquet import DamagedFileError, conform, encoded_schema, read_pieces
+from warpmeter.store.parquet import DamagedFileError, encoded_schema, read_as
 from warpmeter.store.schemas import SCHEMAS, Schemas
 from warpmeter.support.progress import with_progress
 
@@ -32,11 +32,7 @@ class StoredTables:
 
     def batches(self, view: str, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         schema, total = self._schema(view, columns), self.count(view)
-        pieces = (
-            conform(schema, piece)
-            for name in self._names(view)
-            for piece in read_pieces(self._folder.path / name, schema.names)
-        )
+        pieces = (piece for path in self.paths(view) for piece in read_as(path, schema))
         return with_progress(pieces, f"reading {view}", total, size=len)
 
     def read(self, view: str, columns: Sequence[str] | None = None) -> pa.Table:

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
+from subprocess import CompletedProcess
 
 from warpmeter.support.model import digest
 from warpmeter.toolchains.cache import ToolchainError, cached_folder
@@ -27,6 +28,8 @@ COMPILE_FLAGS = (
 # the C++ runtime's.
 LINK_FLAGS = ("-shared", "-pthread", "-Wl,--exclude-libs,ALL", "-s", "-ldl")
 LIBRARY = "libwarpmeter.so"
+# Beside it: whatever the compiler had to say.
+_WARNINGS = "warnings.txt"
 
 
 def host_compiler() -> list[str]:
@@ -52,7 +55,7 @@ def source_hash(folder: Path) -> str:
     )
 
 
-def _run(command: Sequence[str | Path], folder: Path, version: str) -> str:
+def _run(command: Sequence[str | Path], folder: Path, version: str) -> CompletedProcess[str]:
     # Run from the sources' folder, so that no absolute path gets into the library.
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     if done.returncode != 0:
@@ -60,26 +63,27 @@ def _run(command: Sequence[str | Path], folder: Path, version: str) -> str:
             f"{folder} does not compile against CUPTI {version}\n{done.stderr.strip()}",
             "It needs a C++17 compiler: g++ 9 or newer, or the one named in CXX.",
         )
-    return done.stdout.strip()
+    return done
 
 
-def _compile(folder: Path, cupti: Cupti, strict: bool, output: Path) -> None:
+def _compile(folder: Path, cupti: Cupti, output: Path) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
     compiler = host_compiler()
     flags = [*COMPILE_FLAGS, *(f"-isystem{path}" for path in cupti.include_dirs)]
-    if strict:
-        flags.append("-Werror")
+    sources = sorted(folder.glob("*.cpp"))
+    objects = [output / f"{source.stem}.o" for source in sources]
 
-    def compile_one(source: Path) -> Path:
-        target = output / f"{source.stem}.o"
-        _run([*compiler, *flags, "-c", source.name, "-o", target], folder, cupti.version)
-        return target
+    def compile_one(source: Path, target: Path) -> str:
+        command: list[str | Path] = [*compiler, *flags, "-c", source.name, "-o", target]
+        return _run(command, folder, cupti.version).stderr
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        objects = list(pool.map(compile_one, sorted(folder.glob("*.cpp"))))
+        (output / _WARNINGS).write_text("".join(pool.map(compile_one, sources, objects)))
     # A program may bring an older libstdc++ than the compiler's, as conda's Python does.
-    archive = _run([*compiler, "-print-file-name=libstdc++.a"], folder, cupti.version)
+    archive = _run(
+        [*compiler, "-print-file-name=libstdc++.a"], folder, cupti.version
+    ).stdout.strip()
     runtime = ["-static-libstdc++", "-static-libgcc"] if Path(archive).is_absolute() else []
     link: list[str | Path] = [*objects, *runtime, *LINK_FLAGS, "-o", output / LIBRARY]
     _run([*compiler, *link], folder, cupti.version)
@@ -93,9 +97,12 @@ def build_library(folder: Path, cupti: Cupti | str, *, strict: bool = False) -> 
     `strict` makes warnings errors. A library that is in the cache needs no compiler.
     """
     version = resolve_cupti(cupti) if isinstance(cupti, str) else cupti.version
-    key = digest(source_hash(folder), COMPILE_FLAGS, LINK_FLAGS, strict, platform.machine())
+    key = digest(source_hash(folder), COMPILE_FLAGS, LINK_FLAGS, _WARNINGS, platform.machine())
 
     def fill(scratch: Path) -> None:
-        _compile(folder, find_cupti(cupti) if isinstance(cupti, str) else cupti, strict, scratch)
+        _compile(folder, find_cupti(cupti) if isinstance(cupti, str) else cupti, scratch)
 
-    return cached_folder(f"native/{version}-{key}", fill, LIBRARY) / LIBRARY
+    built = cached_folder(f"native/{version}-{key}", fill, LIBRARY)
+    if strict and (warnings := (built / _WARNINGS).read_text()):
+        raise ToolchainError(f"{folder} compiles against CUPTI {version} with warnings\n{warnings}")
+    return built / LIBRARY

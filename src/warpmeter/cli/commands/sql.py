@@ -1,7 +1,5 @@
 """`warpmeter sql`."""
 
-import atexit
-import gc
 import os
 import sys
 from typing import Annotated
@@ -40,8 +38,6 @@ def sql(
 
     A damaged file is named on standard error and left out.
     """
-    # A search for garbage at the exit would take a tenth of the time.
-    atexit.register(gc.freeze)
     from warpmeter.outputs.sql.query import run_sql
     from warpmeter.outputs.terminal.output import print_table
     from warpmeter.store.results import Results

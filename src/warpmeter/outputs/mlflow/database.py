@@ -108,7 +108,10 @@ class Database:
         destination = _folder(run) / folder
         destination.mkdir(parents=True, exist_ok=True)
         for path in paths:
-            shutil.copyfile(path, destination / path.name)
+            try:  # A stored file is only ever replaced, so a link is as good and takes no room.
+                os.link(path, f"{destination}/{path.name}")
+            except OSError:
+                shutil.copyfile(path, destination / path.name)
 
     def remove_files(self, run: Run, name: str) -> None:
         shutil.rmtree(_folder(run) / name, ignore_errors=True)

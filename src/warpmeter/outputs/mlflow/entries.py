@@ -65,7 +65,7 @@ def entries(views: Views, experiment: Experiment) -> tuple[Entry, list[Entry]]:
             name += f" ({cell['verdict']})"
         key = digest(experiment_key(experiment), (cell["cell_id"], cell["origin"]))
         children.append(_child(key, name, cell, views, values))
-    findings = views.results.experiment_findings(experiment).to_pylist()
+    findings = views.experiment_findings(experiment)
     parent = _parent(experiment, children, best, findings)
     if len(children) != 1:
         return parent, children
@@ -147,7 +147,8 @@ def _keyed(values: Mapping[Name, T]) -> dict[str, T]:
 
 
 def _text(value: object) -> str:
-    return without_home(value if isinstance(value, str) else to_json(value))
+    text = value if isinstance(value, str) else to_json(value)
+    return without_home(text) if "/" in text else text
 
 
 def _texts(values: Mapping[str, object]) -> dict[str, str]:

@@ -26,6 +26,7 @@ class Values:
     def __init__(self, views: Views, cells: Sequence[Row]) -> None:
         self._views = views
         self._kernels, self._ranges = Groups(views, "kernel"), Groups(views, "range")
+        self._has_ranges = bool(views.files("group_metrics"))
         self._templates = _varied_templates([self._kernels.of_cell(cell) for cell in cells])
         self._regions = defaultdict(list)
         for row in views.rows("kernel_regions"):
@@ -55,7 +56,7 @@ class Values:
                 numbers |= {(key, *path): value for key in keys[name]}
             if kernel["bound"]:
                 tags |= {("bound", key): kernel["bound"] for key in keys[name]}
-        for one in self._ranges.of_cell(cell):
+        for one in self._ranges.of_cell(cell) if self._has_ranges else ():
             values = _complete(self._ranges.metrics(one, "counter"))
             numbers |= {("ranges", one["name"], v["metric"]): v["per_launch"] for v in values}
         numbers |= dict(self._projected(cell, keys))

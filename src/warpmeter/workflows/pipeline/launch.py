@@ -29,6 +29,11 @@ GRACE_S = 3
 # Enough of Snakemake's own output to hold the error that ended it.
 TAIL_LINES = 25
 
+_SNAKEMAKE = (
+    "from warpmeter.support.own_process import seldom_collect_garbage; seldom_collect_garbage(); "
+    "from snakemake.cli import main; main()"
+)
+
 RESUMES = "What was finished is kept, and the same command goes on from there."
 
 
@@ -48,7 +53,7 @@ def run_snakemake(
     plan: Plan, profile: Path, until: Stage, extra: Sequence[str], on_tick: Callable[[], None]
 ) -> None:
     save_plan(plan)
-    command = [sys.executable, "-P", "-m", "snakemake", TARGETS[until]]
+    command = [sys.executable, "-P", "-c", _SNAKEMAKE, TARGETS[until]]
     command += ["--snakefile", str(shipped.SNAKEFILE), "--profile", str(profile), *extra]
     environment = os.environ | job_environment(plan.path, plan.cluster)
     # Snakemake starts in the results folder, to leave no .snakemake/ anywhere else.

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from warpmeter.support.errors import InputError, WarpmeterError, explained
+from warpmeter.support.own_process import start_quickly
 from warpmeter.workflows.pipeline.environment import restore_environment
 from warpmeter.workflows.pipeline.jobs import BAD_INPUT, CANCELLED
 
@@ -34,4 +35,5 @@ def main(step: str, file: str) -> int:
 
 
 if __name__ == "__main__":
+    start_quickly()
     sys.exit(main(*sys.argv[1:]))
