@@ -1,7 +1,6 @@
 import json
 import subprocess
 
-import numpy as np
 import pytest
 from made_tables import US, run, store
 from typer.testing import CliRunner
@@ -41,11 +40,11 @@ def verdicts(result, metric="duration"):
     [
         ([100], [100.5], 0, "passed"),
         ([100], [120], 1, "failed"),
-        ([100], [110], 0, "is unclear"),
-        ([100], [105.5], 0, "is unclear"),
+        ([100], [110], 3, "is unsettled"),
+        ([100], [104.5], 0, "passed"),
         ([100], [60], 0, "passed"),
         ([100, 100.2, 99.8], [107, 107.2, 106.8], 1, "failed"),
-        ([100, 80, 120], [110, 90, 130], 0, "is unclear"),
+        ([100, 80, 120], [110, 90, 130], 3, "is unsettled"),
     ],
 )
 def test_the_gate_fails_only_beyond_noise(compare, before, after, status, word):
@@ -54,8 +53,9 @@ def test_the_gate_fails_only_beyond_noise(compare, before, after, status, word):
     assert f"The gate {word}" in result.stdout
 
 
-def test_strict_fails_an_unclear_gate(compare):
-    assert compare(timed(100), timed(105.5), *GATE, "--strict").exit_code == 1
+@pytest.mark.parametrize("after", [104.5, 105.5])
+def test_strict_fails_what_does_not_surely_pass(compare, after):
+    assert compare(timed(100), timed(after), *GATE, "--strict").exit_code == 1
 
 
 def test_thousands_of_steady_launches_do_not_settle_a_small_change(compare):
@@ -116,7 +116,7 @@ def test_imported_results_compare_and_say_so(compare):
 @pytest.mark.parametrize(
     ("after", "rule", "words"),
     [
-        (timed(100, kernel="other"), "duration > 5%", "matched nothing"),
+        (timed(100), "time > 5%", "matched nothing"),
         (timed(100), "duraton > 5%", "Did you mean 'duration'?"),
         (timed(50, check_passed=False), "duration > 5%", "failed its check"),
         ([run(status="failed", reason="no build")], "duration > 5%", "no build"),
@@ -135,7 +135,7 @@ def test_a_gate_also_fails_on(compare, monkeypatch, after, rule, words):
 
 def test_a_disturbed_run_settles_nothing_and_gives_way_to_a_sound_repeat(compare):
     disturbed = timed(200, disturbed=True)
-    assert "gate is unclear" in compare(timed(100), disturbed, *GATE).stdout
+    assert "on a quiet card" in compare(timed(100), disturbed, *GATE).stdout
     result = compare(timed(100), disturbed + timed(100), *GATE, names=("before", "after"))
     assert "gate passed" in result.stdout
 
@@ -240,16 +240,3 @@ def test_an_experiments_problem_sizes_are_matched_each_with_its_own(compare):
     before, after = sized(100, 10) + sized(1000, 100), sized(2000, 100) + sized(100, 10)
     rows = json.loads(compare(before, after, "--format", "json").stdout)
     assert sorted(row["change_pct"] for row in rows if row["metric"] == "duration") == [0, 100]
-
-
-def test_two_hundred_noisy_kernels_pass_and_a_slower_one_fails(compare):
-    random = np.random.default_rng(0)
-
-    def side(slower):
-        times = random.normal(50 * US, 1.5 * US, 200) * ([slower] + [1] * 199)
-        return [run(*((f"k{n}", round(time)) for n, time in enumerate(times)))]
-
-    names = "before", "after"
-    assert compare(side(1), side(1), *GATE, names=names).exit_code == 0
-    rows = json.loads(compare(side(1), side(1.35), *GATE, "--format", "json", names=names).stdout)
-    assert [row["kernel"] for row in rows if row["gate"] == "fail"] == ["k0"]

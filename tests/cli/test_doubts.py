@@ -46,8 +46,3 @@ def test_sampled_rates_are_not_held_against_counted_ones(command):
 
 def test_rows_have_the_column_that_they_are_to_be_grouped_by(command):
     assert command("summary -e e002 --by line --format csv").stdout.split()[0].endswith("_line")
-
-
-def test_a_gate_on_the_step_asks_for_groups(command):
-    done = command("compare e001 e002 --fail-if step>5%")
-    assert (done.exit_code, "it needs --by" in done.stdout) == (1, True)

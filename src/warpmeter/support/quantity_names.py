@@ -4,8 +4,11 @@ DURATION = "duration"
 TOTAL = "total"
 LAUNCHES = "launches"
 STEP = "step"
-TIMES = (DURATION, TOTAL, STEP)
+# Before a quantity's name, for its total over the work that has no match.
+UNMATCHED = "unmatched_"
+TIMES = (DURATION, TOTAL, STEP, UNMATCHED + DURATION)
 
 STEP_NAME = "(step)"
+ELAPSED_NAME = "(elapsed)"
 ALL_KERNELS = "(all kernels)"
 WHOLE_PROGRAM = "the whole program"

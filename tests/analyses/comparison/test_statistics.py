@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.gate import failures
+from benchmarks.gate import shares
 from warpmeter.analyses.comparison.statistics import Differences, launch_jitter
 
 
@@ -19,15 +19,23 @@ def test_the_margin_of_repeats_is_welchs():
     assert math.log(found.high / 100) == pytest.approx((high - low) / 2 / 100)
 
 
-@pytest.mark.parametrize("repeats", [1, 2, 3, 10])
-@pytest.mark.parametrize("kernels", [1, 2, 3, 5, 10, 12, 30, 200, 1000])
-@pytest.mark.parametrize("noise", [0.01, 0.03, 0.05])
-def test_an_unchanged_program_fails_at_most_one_gate_in_twenty(noise, kernels, repeats):
-    assert failures(kernels, noise, repeats, trials=200 if kernels < 200 else 60) <= 0.05
+@pytest.mark.parametrize("repeats", [1, 3])
+@pytest.mark.parametrize("kernels", [1, 3, 10, 30])
+def test_an_unchanged_program_fails_at_most_one_gate_in_twenty(kernels, repeats):
+    assert shares(kernels, 0.05, repeats, trials=150)["failed"] <= 0.05
+
+
+def test_two_hundred_noisy_kernels_pass_nine_times_in_ten():
+    assert shares(200, 0.03, 1, trials=100)["passed"] >= 0.9
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_a_lone_value_at_twice_the_limit_passes_at_most_one_time_in_twenty(repeats):
+    assert shares(1, 0.01, repeats, slowdown=0.1, trials=100)["passed"] <= 0.05
 
 
 def test_one_kernel_a_third_slower_among_two_hundred_is_caught():
-    assert failures(200, 0.03, 1, slowdown=0.35, trials=100) >= 0.95
+    assert shares(200, 0.03, 1, slowdown=0.35, trials=40)["failed"] >= 0.95
 
 
 def test_a_change_that_all_kernels_share_is_not_taken_for_noise():

@@ -11,8 +11,20 @@ if TYPE_CHECKING:
     from warpmeter.analyses.comparison.statistics import Difference
 
 Verdict = Literal["slower", "faster", "higher", "lower", "same", "unclear", "added", "gone"]
-Outcome = Literal["pass", "unclear", "fail"]
-AdviceStatus = Literal["resolved", "remains", "new", "kernel-gone", "not-checked"]
+Outcome = Literal["pass", "unclear", "unsettled", "fail"]
+Status = Literal["passed", "unsettled", "failed"]
+AdviceStatus = Literal["resolved", "no-gain", "remains", "new", "kernel-gone", "not-checked"]
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Why values cannot be relied on."""
+
+    reason: str
+    remedy: str | None = None
+    """None where nothing real can lie behind the difference."""
+    hides: bool = False
+    """Whether a slowdown could look like none."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +41,13 @@ class Change:
     difference: "Difference | None" = None
     kernel_before: str | None = None
     """Where the kernel had another name."""
-    reason: str | None = None
-    """Why the values cannot be relied on."""
+    doubt: Doubt | None = None
+    remark: str | None = None
+    """What a total is of."""
+    weight: float = 1
+    """How often its value counts in the cell's total."""
+    like_for_like: bool = True
+    """False for a total of sides that differ in their length, or in how they were traced."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +82,12 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Gate:
-    outcome: Outcome
+    status: Status
+    comparison: Comparison
     outcomes: tuple[Outcome | None, ...]
     """For each of the comparison's changes."""
     reasons: tuple[str, ...]
+    remedies: tuple[str, ...] = ()
+    """What would settle it."""
+    more_runs: int | None = None
+    """For each side. None unless the gate is unsettled, and runs can settle it."""

@@ -1,20 +1,20 @@
 """What became of the first side's advice: the saving that was predicted, and the one that came."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from warpmeter.analyses.advice.program.waste import read_scope
 from warpmeter.analyses.comparison import AdviceChange, AdviceStatus, Change
 from warpmeter.store.stored import StoredRun
-from warpmeter.support.quantity_names import DURATION
+from warpmeter.support.quantity_names import DURATION, STEP, TOTAL
 
-VIEWS = ("advice", "kernel_details", "activity", "idle_causes", "step_verdicts")
+# A smaller saving is none that one can count on.
+LEAST_SAVING = 0.01
 
 Row = Mapping[str, Any]
 
 
 def advice_changes(
-    cell: str, before: StoredRun, after: StoredRun, changes: Iterable[Change]
+    cell: str, before: StoredRun, after: StoredRun, changes: Sequence[Change]
 ) -> Iterator[AdviceChange]:
     """Of each side's typical run. `changes` are the cell's, and say which kernel became which."""
     old, new = (_advice(run) for run in (before, after))
@@ -22,7 +22,8 @@ def advice_changes(
         return
     judged_before, judged_after = _judged(before), _judged(after)
     times = {c.kernel_before or c.kernel: c for c in changes if c.metric == DURATION}
-    program_saving = _program_saving(before, after)
+    whole = next((c for c in changes if c.metric in (STEP, TOTAL)), None)
+    program_saving = _saved(whole) if whole and whole.like_for_like else None
 
     for (kernel, code), row in old.items():
         time = times.get(kernel) if kernel else None
@@ -33,6 +34,8 @@ def advice_changes(
             status = "kernel-gone"
         elif status == "resolved" and (now not in judged_after if kernel else saved is None):
             status = "not-checked"
+        elif status == "resolved" and saved is not None and saved < LEAST_SAVING:
+            status = "no-gain"
         yield _change(cell, now, status, row, saved)
 
     earlier = {time.kernel: name for name, time in times.items() if time.verdict != "added"}
@@ -61,20 +64,3 @@ def _judged(run: StoredRun) -> set[str | None]:
 
 def _saved(time: Change | None) -> float | None:
     return 1 - time.after / time.before if time and time.before and time.after else None
-
-
-def _program_saving(before: StoredRun, after: StoredRun) -> float | None:
-    """For each step, where both sides have the same one. None if only one includes its waiting."""
-    scopes = [read_scope(run, run.read("shapes").to_pylist()) for run in (before, after)]
-    if not all(scope.ns for scope in scopes):
-        return None
-    old, new = (scope.ns for scope in scopes)
-    steps = [step for run in (before, after) for step in run.read("step_verdicts")[:1].to_pylist()]
-    if len(steps) == len(scopes) and steps[0]["name"] == steps[1]["name"]:
-        old, new = (
-            step["mean_ns"] * scope.ns / (scope.ns + scope.traced_ns)
-            for step, scope in zip(steps, scopes, strict=True)
-        )
-    elif scopes[0].has_loop != scopes[1].has_loop:
-        return None
-    return 1 - new / old

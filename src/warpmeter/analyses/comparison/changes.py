@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from warpmeter.analyses.cells.figures import kinds_of
 from warpmeter.analyses.cells.repeats import Cell
 from warpmeter.analyses.comparison import AdviceChange, Change, Comparison
 from warpmeter.analyses.comparison.advice import advice_changes
-from warpmeter.analyses.comparison.cell_changes import CellChanges, unmatched
+from warpmeter.analyses.comparison.cell_changes import CellChanges, one_sided
 from warpmeter.analyses.comparison.matching import CellPair, match_cells
-from warpmeter.analyses.comparison.samples import Samples, has_steps, is_sampled
+from warpmeter.analyses.comparison.pace import same_step
+from warpmeter.analyses.comparison.samples import Samples, is_sampled
+from warpmeter.support.columns import equals
 from warpmeter.support.errors import InputError
 from warpmeter.support.labels import PARAM
 from warpmeter.support.quantity_names import WHOLE_PROGRAM
@@ -40,16 +41,24 @@ def compare(before: Sequence[Cell], after: Sequence[Cell], by: str = "kernel") -
         notes.append(f"Cells left out because both sides hold the very same runs: {shared}.")
     cells = [cell for pair in compared for cell in (pair.before, pair.after) if cell]
     _require_groups(cells, by)
-    per_step = by != "kernel" and bool(cells) and all(map(has_steps, cells))
+    both = [(p.label, p.before, p.after) for p in compared if p.before and p.after]
+    stepped = {label: same_step(old, new) for label, old, new in both}
+    per_step = bool(stepped) and all(stepped.values())
     old_origins, new_origins = (frozenset(c.axes["origin"] for c in s) for s in (before, after))
     changes: list[Change] = []
     advice: list[AdviceChange] = []
     for pair in compared:
-        changes += (own := list(_changes(pair, by, per_step)))
         if pair.before and pair.after:
+            sides = pair.before, pair.after
+            found = CellChanges(pair.label, *sides, stepped=stepped[pair.label], cells=len(both))
+            pace, own = list(found.pace()), list(found.of_kernels())
+            changes += pace
+            changes += own if by == "kernel" else found.of_groups(by, per_step=per_step)
             runs = pair.before.typical.stored, pair.after.typical.stored
-            of_kernels = own if by == "kernel" else _changes(pair, "kernel", per_step=False)
-            advice += advice_changes(pair.label, *runs, of_kernels)
+            advice += advice_changes(pair.label, *runs, [*pace, *own])
+        elif cell := pair.before or pair.after:
+            side = Samples(cell, by)
+            changes += one_sided(pair.label, side, side.names, "gone" if pair.before else "added")
     return Comparison(
         changes=tuple(changes),
         advice=tuple(advice),
@@ -63,14 +72,6 @@ def compare(before: Sequence[Cell], after: Sequence[Cell], by: str = "kernel") -
     )
 
 
-def _changes(pair: CellPair, by: str, per_step: bool) -> Iterator[Change]:
-    old, new = (cell and Samples(cell, by, per_step=per_step) for cell in (pair.before, pair.after))
-    if old and new:
-        yield from CellChanges(pair.label, old, new)
-    elif side := old or new:
-        yield from unmatched(pair.label, side, side.names, "gone" if old else "added")
-
-
 def _scopes(pair: CellPair) -> Iterator[str]:
     if pair.before and pair.after:
         old, new = (cell.typical.row["scope"] for cell in (pair.before, pair.after))
@@ -79,7 +80,8 @@ def _scopes(pair: CellPair) -> Iterator[str]:
 
 
 def _require_groups(cells: Sequence[Cell], by: str) -> None:
-    if by != "kernel" and any(len(c.typical.kernels) and by not in kinds_of(c) for c in cells):
+    tables = (cell.typical.stored.read("rank_groups", ["kind"]) for cell in cells)
+    if any(len(table) and not equals(table, "kind", by).any() for table in tables):
         raise InputError(
             f"a side has no launch with a known {by}",
             "Collect both sides with --python, or compare --by kernel or nvtx.",

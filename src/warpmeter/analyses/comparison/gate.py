@@ -1,71 +1,121 @@
-"""Rules such as `duration > 5%`, and whether a comparison passes them."""
+"""Whether a second side passes rules. It passes only if nothing beyond a limit was seen."""
 
-import operator
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, get_args
 
-from warpmeter.analyses.comparison import Change, Comparison, Gate, Outcome
+from warpmeter.analyses.cells.repeats import Cell
+from warpmeter.analyses.comparison import Change, Comparison, Gate, Outcome, Status
+from warpmeter.analyses.comparison.chance import by_chance
+from warpmeter.analyses.comparison.changes import compare
+from warpmeter.analyses.comparison.rules import Rule
+from warpmeter.analyses.comparison.statistics import MOST_RUNS, runs_to_settle
 from warpmeter.support.errors import InputError, suggestion
-from warpmeter.support.quantity_names import DURATION, STEP
+from warpmeter.support.quantities import count_text
+from warpmeter.support.quantity_names import DURATION, STEP, TOTAL, UNMATCHED
 
-BY_GRAVITY: tuple[Outcome, ...] = ("pass", "unclear", "fail")
-
-ALIASES = {"duration_ns": DURATION, "time": DURATION, "instructions": "smsp__inst_executed.sum"}
-_TESTS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
-_RULE = re.compile(r"\s*([\w.]+)\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*%\s*", re.ASCII)
+BY_GRAVITY: tuple[Outcome, ...] = get_args(Outcome)
 
 
-@dataclass(frozen=True)
-class Rule:
-    text: str
-    metric: str
-    sign: str
-    percent: float
-
-    def outcome(self, change: Change) -> Outcome | None:
-        """It fails or passes only if the whole interval does. None where it does not apply."""
-        if change.metric != self.metric or change.verdict in ("added", "gone"):
-            return None
-        if change.difference is None or change.reason:
-            return "unclear"
-        ends = [_TESTS[self.sign](change.difference.percent(end), self.percent) for end in (-1, 1)]
-        return "fail" if all(ends) else "unclear" if any(ends) else "pass"
+class _Finding(NamedTuple):
+    outcome: Outcome
+    reason: str
+    rows: dict[int, Outcome] = {}
+    remedies: Sequence[str | int] = ()
+    """A number is so many more runs a side."""
 
 
-def parse_rule(text: str) -> Rule:
-    match = _RULE.fullmatch(text)
-    if not match:
-        raise InputError(
-            f"--fail-if {text!r} is not a rule",
-            "Write a quantity, > or <, and a change in percent, in quotes: 'duration > 5%'",
-        )
-    metric, sign, percent = ALIASES.get(match[1], match[1]), match[2], float(match[3])
-    if sign.startswith("<") and percent > 0:
-        raise InputError(
-            f"--fail-if {text!r} would fail on unchanged code",
-            f"A fall is a negative change: '{match[1]} {sign} -{percent:g}%'",
-        )
-    return Rule(text.strip(), metric, sign, percent)
+def judge(
+    before: Sequence[Cell],
+    after: Sequence[Cell],
+    rules: Sequence[Rule],
+    by: str = "kernel",
+    *,
+    strict: bool = False,
+) -> Gate:
+    """A `strict` gate fails unless every interval lies within its limit."""
+    return apply_rules(compare(before, after, by), rules, strict=strict)
 
 
-def apply_gate(comparison: Comparison, rules: Sequence[Rule]) -> Gate:
+def apply_rules(comparison: Comparison, rules: Sequence[Rule], *, strict: bool = False) -> Gate:
     _refuse_what_proves_nothing(comparison)
     changes = comparison.changes
-    by_rule = [[rule.outcome(change) for change in changes] for rule in rules]
-    verdicts: list[tuple[Outcome, str]] = [("fail", cell) for cell in comparison.broken]
-    for rule, outcomes in zip(rules, by_rule, strict=True):
-        judged = [outcome for outcome in outcomes if outcome]
-        if any(o and c.difference for o, c in zip(outcomes, changes, strict=True)):
-            counts = ", ".join(f"{judged.count(o)} {o}" for o in BY_GRAVITY[::-1] if o in judged)
-            verdicts.append((_gravest(judged) or "pass", f"'{rule.text}': {counts}"))
-        else:
-            verdicts.append(("fail", _matched_nothing(rule, changes)))
-    return Gate(
-        outcome=_gravest([outcome for outcome, _ in verdicts]) or "pass",
-        outcomes=tuple(_gravest(outcomes) for outcomes in zip(*by_rule, strict=True)),
-        reasons=tuple(reason for _, reason in verdicts),
+    found = [_Finding("fail", cell) for cell in comparison.broken]
+    found += [_apply(rule, changes) for rule in rules]
+    if all(one.outcome in ("pass", "unclear") for one in found):
+        found += _uncovered(rules, changes)
+    rows = sorted((row for one in found for row in one.rows.items()), key=lambda r: _gravity(r[1]))
+    outcomes = tuple(map(dict(rows).get, range(len(changes))))
+    worst, reasons = max((one.outcome for one in found), key=_gravity), [f.reason for f in found]
+    if worst == "fail" or (strict and worst != "pass"):
+        return Gate("failed", comparison, outcomes, tuple(reasons))
+    remedies = dict.fromkeys(remedy for one in found for remedy in one.remedies)
+    more_runs = min((one for one in remedies if isinstance(one, int)), default=None)
+    words = [f"collect about {count_text(more_runs, 'more run')} a side"] if more_runs else []
+    words += [one for one in remedies if isinstance(one, str)]
+    status: Status = "unsettled" if worst == "unsettled" else "passed"
+    return Gate(status, comparison, outcomes, tuple(reasons), tuple(words), more_runs)
+
+
+def _apply(rule: Rule, changes: Sequence[Change]) -> _Finding:
+    own = {
+        place: change
+        for place, change in enumerate(changes)
+        if change.metric.removeprefix(UNMATCHED) == rule.metric
+        and change.verdict not in ("added", "gone")
+    }
+    if not any(change.difference for change in own.values()):
+        known = {change.metric for change in changes if change.difference}
+        hint = suggestion(rule.metric, sorted({one.removeprefix(UNMATCHED) for one in known}))
+        reason = f"'{rule.text}' matched nothing: no cell has {rule.metric} on both sides. {hint}"
+        return _Finding("fail", reason.rstrip())
+    rows = {place: rule.outcome(change) for place, change in own.items()}
+    excused = []
+    if rule.direction * rule.percent >= 0:
+        places = list(own)
+        noise = (places[n] for n in by_chance(list(own.values()), rule.percent, rule.direction))
+        doubts = ((place, own[place].doubt) for place in noise if rows[place] == "unsettled")
+        excused = [place for place, doubt in doubts if not (doubt and doubt.hides)]
+    rows |= dict.fromkeys(excused, "unclear")
+    counts = Counter(rows.values())
+    words = {outcome: f"{counts[outcome]:,} {outcome}" for outcome in BY_GRAVITY[::-1]}
+    words["unclear"] += f" ({len(excused):,} over the limit, within noise)" * bool(excused)
+    return _Finding(
+        max(counts, key=_gravity),
+        f"'{rule.text}': {', '.join(text for outcome, text in words.items() if counts[outcome])}",
+        rows,
+        [_remedy(rule, own[place], len(own)) for place in own if rows[place] == "unsettled"],
     )
+
+
+def _remedy(rule: Rule, change: Change, rows: int) -> str | int:
+    if change.doubt and change.doubt.remedy:
+        return change.doubt.remedy
+    if change.difference and (runs := runs_to_settle(change.difference, rule.percent, rows)):
+        return max(runs - min(change.runs_before, change.runs_after), 1)
+    return f"move the limit of '{rule.text}': a change is too close to it for {MOST_RUNS} runs"
+
+
+def _uncovered(rules: Sequence[Rule], changes: Sequence[Change]) -> Iterator[_Finding]:
+    """A rule on the kernels' time cannot see idle time, copies or further launches."""
+    timed = [rule for rule in rules if rule.metric in (DURATION, TOTAL) and rule.direction > 0]
+    ruled = {rule.metric for rule in rules if rule.direction > 0}
+    if not timed or STEP in ruled:
+        return
+    limit = max(0, *(rule.percent for rule in timed))
+    for metric in (one for one in (STEP, TOTAL) if one not in ruled):
+        rule = Rule(f"{metric} > {limit:g}%", metric, ">", limit)
+        slower = {
+            place: change
+            for place, change in enumerate(changes)
+            if change.metric == metric and change.like_for_like and rule.beyond(change, -1)
+        }
+        if first := next(iter(slower.values()), None):
+            reason = f"{first.kernel} of {first.cell} is beyond {limit:g}%, and no rule covers it"
+            remedy = f"give it a limit of its own, such as --fail-if '{rule.text}'"
+            remedy = (first.doubt and first.doubt.remedy) or remedy
+            yield _Finding("unsettled", reason, dict.fromkeys(slower, "unsettled"), [remedy])
+            return
 
 
 def _refuse_what_proves_nothing(comparison: Comparison) -> None:
@@ -81,13 +131,5 @@ def _refuse_what_proves_nothing(comparison: Comparison) -> None:
         )
 
 
-def _gravest(outcomes: Sequence[Outcome | None]) -> Outcome | None:
-    return max(filter(None, outcomes), key=BY_GRAVITY.index, default=None)
-
-
-def _matched_nothing(rule: Rule, changes: Sequence[Change]) -> str:
-    if rule.metric == STEP:
-        return f"'{rule.text}' matched nothing: it needs --by, and a step on both sides."
-    known = sorted({change.metric for change in changes if change.difference})
-    hint = f" {suggestion(rule.metric, known)}".rstrip()
-    return f"'{rule.text}' matched nothing: no kernel has {rule.metric} on both sides.{hint}"
+def _gravity(outcome: Outcome) -> int:
+    return BY_GRAVITY.index(outcome)

@@ -63,26 +63,20 @@ def match_cells(
     return pairs, subject
 
 
-def match_names(
-    before: Collection[str], after: Collection[str]
-) -> list[tuple[str | None, str | None]]:
-    return _pair(before, after, [(str, str)])
+def match_names(before: Collection[str], after: Collection[str]) -> list[tuple[str, str]]:
+    known = set(after)
+    return [(name, name) for name in before if name in known]
 
 
-def match_kernels(
-    before: Collection[str], after: Collection[str]
-) -> list[tuple[str | None, str | None]]:
+def match_kernels(before: Collection[str], after: Collection[str]) -> list[tuple[str, str]]:
     """By name, then by name however it is spelled, then by the key that survives a sweep."""
     old_keys, new_keys = kernel_keys(before), kernel_keys(after)
-    return _pair(
-        before,
-        after,
-        [
-            (str, str),
-            (_unspelled, _unspelled),
-            (lambda name: _unspelled(old_keys[name]), lambda name: _unspelled(new_keys[name])),
-        ],
-    )
+    stages: list[Stage[str]] = [
+        (str, str),
+        (_unspelled, _unspelled),
+        (lambda name: _unspelled(old_keys[name]), lambda name: _unspelled(new_keys[name])),
+    ]
+    return [(old, new) for old, new in _pair(before, after, stages) if old and new]
 
 
 def _unspelled(name: str) -> str:

@@ -14,6 +14,7 @@ _COLUMNS: dict[str, pa.DataType] = {
     **dict.fromkeys(("noise", "gate", "kernel_before", "reason"), TEXT),
     **dict.fromkeys(("origin_before", "origin_after"), TEXT),
     **dict.fromkeys(("sampled_before", "sampled_after"), FLAG),
+    "remark": TEXT,
 }
 _ADVICE: dict[str, pa.DataType] = {
     **dict.fromkeys(("cell", "kernel", "code", "status"), TEXT),
@@ -38,7 +39,7 @@ def comparison_table(comparison: Comparison, gate: Gate | None = None) -> pa.Tab
 
 
 def _row(change: Change) -> dict[str, object]:
-    row = dict(vars(change))
+    row = {**vars(change), "reason": change.doubt and change.doubt.reason}
     if found := change.difference:
         ends = {"change_pct": 0, "low_pct": -1, "high_pct": 1}
         row |= {n: found.percent(e) for n, e in ends.items() if math.isfinite(found.percent(e))}

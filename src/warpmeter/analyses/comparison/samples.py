@@ -2,25 +2,31 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
+import pyarrow as pa
 
-from warpmeter.analyses.cells.aligned import Aligned
-from warpmeter.analyses.cells.figures import Figures
 from warpmeter.analyses.cells.intervals import SINGLE_RUN_NS
+from warpmeter.analyses.cells.joined import joined_metrics
 from warpmeter.analyses.cells.repeats import Cell
-from warpmeter.analyses.comparison import advice
+from warpmeter.analyses.comparison.aligned import Aligned
 from warpmeter.analyses.comparison.statistics import launch_jitter, mean_margin
 from warpmeter.analyses.kernels import RESOURCES
-from warpmeter.analyses.kernels.members import launch_times
-from warpmeter.support.columns import MISSING, Reals, codes, equals, reals
-from warpmeter.support.quantity_names import DURATION, LAUNCHES, STEP, STEP_NAME
-from warpmeter.support.unknowns import first_known
+from warpmeter.store.stored import StoredRun
+from warpmeter.support.columns import MISSING, Reals, codes, equals, integers, reals
+from warpmeter.support.quantity_names import DURATION, LAUNCHES, TOTAL
+from warpmeter.support.row_keys import row_keys
+from warpmeter.support.unknowns import first_known, quotient
 
 # What a comparison reads of each run.
-VIEWS = ("launches", "shapes", "run_groups", "run_group_metrics", "step_groups", *advice.VIEWS)
+VIEWS = (
+    *("launches", "shapes", "run_groups", "run_group_metrics", "rank_groups", "step_groups"),
+    *("stretch", "launch_steps", "steps", "untraced_steps", "step_verdicts", "activity"),
+    *("advice", "kernel_details"),
+)
 # These count what the program executes, which does not depend on caches or clocks.
 EXACT_MARKS = ("inst_executed", "_sass_")
 # A kernel whose data is all in L2 still reads a few kilobytes of DRAM, and never the same number.
@@ -35,88 +41,97 @@ class Quantity:
     values: Reals
     """A row for each name, and a column for each run."""
     margin: Reals | float = 0.0
-    """What one run's value is known to be off by."""
+    """The 95% margin of one run's value."""
+    resolution: Reals | float = 0.0
     exact: bool = False
 
-    @cached_property
-    def _rows(self) -> dict[str, int]:
-        return {name: row for row, name in enumerate(self.names)}
-
-    def of(self, names: Sequence[str]) -> tuple[Reals, Reals]:
-        """The values and margins of these, with NaN for one that it lacks."""
-        rows = np.array([self._rows.get(name, MISSING) for name in names], np.int64)
-        values = np.vstack([self.values, np.full(self.values.shape[1], np.nan)])
-        return values[rows], np.append(self.margin + np.zeros(len(self.names)), 0)[rows]
+    def of(self, names: Sequence[str]) -> Self:
+        """With NaN for a name that it lacks."""
+        known = {name: row for row, name in enumerate(self.names)}
+        rows = np.array([known.get(name, MISSING) for name in names], np.int64)
+        values = np.vstack([self.values, np.full(self.values.shape[1], np.nan)])[rows]
+        zeros = np.zeros(len(self.names))
+        margin, ticks = (np.append(one + zeros, 0)[rows] for one in (self.margin, self.resolution))
+        return replace(self, names=names, values=values, margin=margin, resolution=ticks)
 
 
 class Samples:
-    """A kernel's values are per launch. Another group's are its sums, for a step or the run."""
+    """A kernel's values are per launch. Another group's are its sums, for a step or the run.
+
+    Of several ranks, times and launches are those of the rank that has most.
+    """
 
     def __init__(self, cell: Cell, kind: str, *, per_step: bool = False) -> None:
-        self.cell, self.kind, self._per_step = cell, kind, per_step
-        self._figures = Figures(cell, kind)
-        self.names: list[str] = codes(self._groups.first, "name")[1]
+        self.cell, self.kind, self.per_step = cell, kind, per_step
+        runs = [_slowest(run.stored, kind, per_step) for run in cell.used]
+        self._groups = Aligned([groups for groups, _ in runs], ["name"])
+        self.names: list[str] = self._groups.first["name"].to_pylist()
+        self.launches, self.each_step = map(self._groups.matrix, ("launches", "each_step"))
+        self.total = Quantity([TOTAL], np.array([[total for _, total in runs]]))
 
     @cached_property
     def quantities(self) -> Mapping[str, Quantity]:
         """A run adds no value for a quantity that some of the group's launches lack."""
-        groups = self._groups
-        own = {LAUNCHES: Quantity(self.names, groups.matrix("launches"), exact=True)}
-        own[DURATION] = self._time()
+        own = {LAUNCHES: Quantity(self.names, self.launches, exact=True), DURATION: self._time()}
         if self.kind == "kernel":
-            own |= {one: Quantity(self.names, groups.matrix(one), exact=True) for one in RESOURCES}
-        return own | self._metrics(self._figures)
+            names, groups = self._aligned("run_groups")
+            own |= {one: Quantity(names, groups.matrix(one), exact=True) for one in RESOURCES}
+        return own | self._metrics(self.kind)
 
     @cached_property
     def range_quantities(self) -> Mapping[str, Quantity]:
         """Of the ranges that were counted whole, and have no time."""
-        return self._metrics(Figures(self.cell, "range"))
+        return {
+            metric: replace(one, names=[f"range {name}" for name in one.names])
+            for metric, one in self._metrics("range").items()
+        }
 
-    @cached_property
-    def totals(self) -> Reals:
-        """The time of all kernels, as a matrix of one row."""
-        if self._per_step:
-            return np.array([np.nansum(self.quantities[DURATION].values, axis=0)])
-        return np.array([[run.time_ns for run in self.cell.used]])
+    def launch_times(self) -> dict[str, Reals]:
+        """Each group's times in each device's order: a mean for each step, or else each launch."""
+        if self.kind == "line":
+            return {}
+        run = self.cell.typical.stored
+        table = run.read("launches", [self.kind, "device", "duration_ns", "in_scope"])
+        placed = run.read("launch_steps", ["in_stretch", "step"])
+        steady = (reals(placed, "in_stretch") > 0) & self.per_step
+        code, names = codes(table, self.kind)
+        is_outside = (reals(table, "in_scope") != 0) & (np.bincount(code, steady)[code] == 0)
+        step = integers(placed, "step")
+        by_step = steady & (step != MISSING) & (step.max(initial=0) > 1)
+        place = np.where(by_step, step, np.arange(len(step)))
+        rows = np.flatnonzero(steady | is_outside)
+        keys = np.stack([place, integers(table, "device"), code])[:, rows]
+        order = np.lexsort(keys)
+        opens = np.diff(keys[:, order], prepend=-2).any(axis=0)
+        part = np.cumsum(opens) - 1
+        means = np.bincount(part, reals(table, "duration_ns")[rows[order]]) / np.bincount(part)
+        ends = np.cumsum(np.bincount(code[rows[order]][opens], minlength=len(names)))
+        return dict(zip(names, np.split(means, ends), strict=False))
 
-    @cached_property
-    def step(self) -> Quantity | None:
-        """From one step's start to its end, idle time included."""
-        if not self._per_step:
-            return None
-        steps = self._steps("total")
-        names = codes(steps.first, "name")[1]
-        values, margin = Quantity(names, steps.matrix("time_ns"), _margins(steps)).of([STEP_NAME])
-        return Quantity([STEP], values, margin)
-
-    @cached_property
-    def launch_times(self) -> Mapping[str, Reals]:
-        return launch_times(self.cell.typical.stored, self.kind)
-
-    @cached_property
-    def _groups(self) -> Aligned:
-        return self._steps(self.kind) if self._per_step else self._figures.groups
-
-    def _steps(self, kind: str) -> Aligned:
-        tables = (run.stored.read("step_groups") for run in self.cell.used)
-        return Aligned([table.filter(equals(table, "kind", kind)) for table in tables], ["name"])
+    def _aligned(self, view: str) -> tuple[list[str], Aligned]:
+        tables = [_of_kind(run.stored.read(view), self.kind) for run in self.cell.used]
+        found = Aligned(tables, ["name"])
+        return found.first["name"].to_pylist(), found
 
     def _time(self) -> Quantity:
-        groups, is_kernel = self._groups, self.kind == "kernel"
-        launches = reals(groups.first, "launches")
+        launches, is_kernel = reals(self._groups.first, "launches"), self.kind == "kernel"
         ticks = np.hypot(SINGLE_RUN_NS * launches, COLD_LAUNCH_NS) / (launches if is_kernel else 1)
-        if self._per_step:
-            return Quantity(self.names, groups.matrix("time_ns"), np.hypot(ticks, _margins(groups)))
-        times = groups.matrix("mean_ns" if is_kernel else "total_ns")
-        return Quantity(self.names, np.where(self._figures.all_timed, times, np.nan), ticks)
+        margin: Reals | float = 0.0
+        if self.per_step and not is_kernel:
+            names, steps = self._aligned("step_groups")
+            margins = mean_margin(*(steps.matrix(one) for one in ("deviation_ns", "steps")))
+            margin = first_known(Quantity(names, margins).of(self.names).values[:, 0], 0)
+        return Quantity(self.names, self._groups.matrix("time_ns"), margin, ticks)
 
-    def _metrics(self, figures: Figures) -> dict[str, Quantity]:
-        first = figures.metrics.first
-        values = np.where(figures.complete, figures.metrics.matrix("per_launch"), np.nan)
+    def _metrics(self, kind: str) -> dict[str, Quantity]:
+        tables = (_of_kind(joined_metrics(run), kind) for run in self.cell.used)
+        found = Aligned(list(tables), ["name", "source", "metric"])
+        values = np.where(found.matrix("complete") == 1, found.matrix("per_launch"), np.nan)
+        first = found.first
         margin = np.nan_to_num((reals(first, "high") - reals(first, "low")) / 2)
         (name, names), (metric, metrics) = codes(first, "name"), codes(first, "metric")
         if self.kind != "kernel":
-            launches = Quantity(self.names, self._groups.matrix("launches")).of(names)[0][name]
+            launches = Quantity(self.names, self.launches).of(names).values[name]
             factor = np.where(np.isfinite(reals(first, "total"))[:, None], launches, 1)
             values, margin = values * factor, margin * np.nan_to_num(factor[:, 0])
         is_shown = equals(first, "source", "counter") | equals(first, "source", "derived")
@@ -127,16 +142,13 @@ class Samples:
             text: Quantity(
                 [names[one] for one in name[rows].tolist()],
                 values[rows],
-                np.hypot(margin[rows], _stray(text) / math.sqrt(2)),
+                margin[rows],
+                _stray(text) / math.sqrt(2),
                 exact=_is_exact(text) and not is_sampled[rows].any(),
             )
             for text, rows in zip(metrics, parts, strict=False)
             if np.isfinite(values[rows]).any()
         }
-
-
-def has_steps(cell: Cell) -> bool:
-    return all(run.stored.count("step_groups") for run in cell.used)
 
 
 def is_sampled(cell: Cell) -> bool:
@@ -145,23 +157,46 @@ def is_sampled(cell: Cell) -> bool:
 
 
 def launch_jitters(old: Samples, new: Samples, pairs: Sequence[tuple[str, str]]) -> Reals:
-    """Of each pair's time. Steps and repeats show their own."""
-    if old.step or min(len(old.cell.used), len(new.cell.used)) > 1:
-        return np.zeros(len(pairs))
-    jitters = []
-    for before, after in pairs:
-        times = [old.launch_times.get(before), new.launch_times.get(after)]
-        if times[0] is None or times[1] is None:
-            jitters.append(0.0)
-        else:
-            launches = 1 if new.kind == "kernel" else len(times[1])
-            jitters.append(launches * launch_jitter(times[0], times[1]))
-    return first_known(np.array(jitters, float), 0)
+    """Of each pair's time. A group's steps and repeats show their own."""
+    jitters, is_kernel = np.zeros(len(pairs)), new.kind == "kernel"
+    if (new.per_step and not is_kernel) or min(len(old.cell.used), len(new.cell.used)) > 1:
+        return jitters
+    old_times, new_times = old.launch_times(), new.launch_times()
+    for row, (before, after) in enumerate(pairs):
+        if len(old_times.get(before, ())) and len(new_times.get(after, ())):
+            launches = 1 if is_kernel else len(new_times[after])
+            jitters[row] = launches * launch_jitter(old_times[before], new_times[after])
+    return first_known(jitters, 0)
 
 
-def _margins(steps: Aligned) -> Reals:
-    columns = (reals(steps.first, name).tolist() for name in ("deviation_ns", "steps"))
-    return first_known(np.array(list(map(mean_margin, *columns)), float), 0)
+def _slowest(run: StoredRun, kind: str, per_step: bool) -> tuple[pa.Table, float]:
+    """Each group's largest figures among the ranks, and the largest total time of a rank."""
+    rows = _of_kind(run.read("rank_groups"), kind)
+    if per_step and kind != "kernel":
+        rows = rows.filter(reals(rows, "steady_launches") > 0)
+    launches, steady = reals(rows, "launches"), reals(rows, "steady_launches") * per_step
+    timed = np.where(reals(rows, "timed") == launches, 1, np.nan)
+    total_ns, steady_ns = (reals(rows, one) * timed for one in ("total_ns", "steady_ns"))
+    counted = {row["device"]: row["steps"] for row in run.read("step_verdicts").to_pylist()}
+    steps = np.array([counted.get(one, np.nan) for one in rows["device"].to_pylist()], float)
+    time_ns = total_ns
+    if kind == "kernel":
+        time_ns = np.where(steady > 0, quotient(steady_ns, steady), total_ns / launches)
+    elif per_step:
+        launches, time_ns, total_ns = steady / steps, steady_ns / steps, steady_ns / steps
+    group, first = row_keys(rows, ["name"])
+    columns = {"launches": launches, "each_step": np.nan_to_num(steady / steps), "time_ns": time_ns}
+    most = {name: np.full(len(first), -np.inf) for name in columns}
+    with np.errstate(invalid="ignore"):
+        for name, values in columns.items():
+            np.maximum.at(most[name], group, values)
+    totals = np.bincount(row_keys(rows, ["rank", "device"])[0], total_ns)
+    groups = pa.table({"name": rows["name"].take(first), **most})
+    return groups, float(totals.max()) if len(totals) else math.nan
+
+
+def _of_kind(table: pa.Table, kind: str) -> pa.Table:
+    return table.filter(equals(table, "kind", kind))
 
 
 def _is_exact(metric: str) -> bool:

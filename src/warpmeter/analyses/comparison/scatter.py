@@ -18,6 +18,8 @@ ENOUGH_KERNELS = 10
 # So the noise of their runs is taken to be at most this. The tests' simulation shows that the gate
 # then keeps its promise up to a noise of 5%.
 MOST_ASSUMED = 0.042
+# A lone value has one chance to be off, so less keeps the same promise.
+MOST_ASSUMED_ALONE = 0.03
 # From this many on, a change that all kernels share, as on another card, is not taken for noise.
 ENOUGH_FOR_A_MEAN = 3
 # A kernel this many deviations from the median has changed, and is not learned from.
@@ -43,7 +45,8 @@ class Scatter:
         """A kernel with no other has only its own change to show how large its noise may be."""
         learned = -stdtrit(self.freedom, tail) * self.deviation
         learned = np.nan_to_num(np.where(self.others > 0, learned, np.abs(self.change)))
-        most = -ndtri(tail) * math.sqrt(2) * MOST_ASSUMED
+        assumed = MOST_ASSUMED if len(self.change) > 1 else MOST_ASSUMED_ALONE
+        most = -ndtri(tail) * math.sqrt(2) * assumed
         return np.where(self.is_learned, learned, learned.clip(max=most))
 
 

@@ -31,6 +31,10 @@ DRIFT_SHARE = 0.005
 STEADY_SHARE = 0.01
 # The other kernels vouch for one's repeats only so far, since kernels differ in their noise.
 MOST_BORROWED = 10
+# Runs are asked for so that they settle a change this often, and never more than so many.
+LIKELY, MOST_RUNS = 0.8, 50
+# A median scatters this much more than a mean.
+MEDIAN_ERROR = math.sqrt(math.pi / 2)
 
 Noise = Literal["measured", "learned", "assumed", "exact"]
 
@@ -43,6 +47,12 @@ class Difference:
     high: float
     """The 95% interval of `after`, given `before`."""
     noise: Noise
+    deviation: float
+    """Of one run from the next, as a share."""
+    error: float
+    """The standard error that its own launches or repeats show, as a share."""
+    resolution: float
+    """A difference that the measurement cannot tell from none."""
 
     def percent(self, end: int = 0) -> float:
         """The change, or with -1 or 1 an end of its interval. Any change from 0 is infinite."""
@@ -56,8 +66,8 @@ class Differences:
     """Of one quantity. The matrices have a row for each kernel and a column for each run.
 
     Where a side has one run, `jitter` is each row's 95% margin that is known from elsewhere, and
-    `allowance` is a limit that holds for all rows together. An `exact` quantity, such as a register
-    count, has only the noise that its repeats show.
+    `resolution` is a limit that holds for all rows together. An `exact` quantity, such as
+    registers, has only the noise that its repeats show. `cells` such matrices are judged at once.
     """
 
     def __init__(
@@ -65,25 +75,29 @@ class Differences:
         before: Reals,
         after: Reals,
         jitter: Reals | float = 0.0,
-        allowance: Reals | float = 0.0,
+        resolution: Reals | float = 0.0,
         *,
         exact: bool = False,
+        cells: int = 1,
     ) -> None:
         self.before, self.after, self._exact = median(before), median(after), exact
         self._known = np.isfinite(self.before + self.after)
+        self.tail = tail_among(cells * int(self._known.sum()))
         self._is_ratio: Flags = (self.before > 0) & (self.after > 0)
         self._scale = np.fmax(np.abs(self.after), np.where(self._is_ratio, 0, np.abs(self.before)))
-        self._singles = (counts(before) == 1).astype(int) + (counts(after) == 1)
+        self.runs = np.column_stack([counts(before), counts(after)])
+        self._singles = (self.runs == 1).sum(axis=1)
+        self._resolution = resolution + np.zeros(len(before))
         self._error, self._freedom = _error_of_repeats(before, after)
         self._jitter, self._allowance = (
             np.where(self._singles, np.nan_to_num(quotient(margin, self._scale)), 0)
-            for margin in (jitter, allowance)
+            for margin in (jitter, resolution)
         )
         self._scatter = self._learn()
 
     def each(self, instead: Reals | None = None) -> list[Difference | None]:
         """The intervals hold for all rows together. `instead` replaces what one run a side has."""
-        margin = self.own_margins(min(TAIL, FALSE_ALARMS / max(self._known.sum(), 1)))
+        margin = self.own_margins(self.tail)
         if instead is not None:
             margin = np.where(self._singles == 2, instead, margin)
         if not self._exact:
@@ -95,7 +109,11 @@ class Differences:
             ["exact", "measured", "learned"],
             "assumed",
         )
-        columns = self.before, self.after, low, high, noises
+        error = np.hypot(np.nan_to_num(self._error), self._jitter / -ndtri(TAIL))
+        learned = np.where(self._scatter.is_learned, self._scatter.deviation, 0)
+        deviation = np.fmax(error, learned) / np.sqrt((1 / self.runs.clip(min=1)).sum(axis=1))
+        deviation = np.fmax(deviation, SINGLE_RUN_SHARE * (self._singles > 0))
+        columns = self.before, self.after, low, high, noises, deviation, error, self._resolution
         rows = zip(*(column.tolist() for column in columns), strict=True)
         return [Difference(*row) if ok else None for row, ok in zip(rows, self._known, strict=True)]
 
@@ -124,6 +142,21 @@ class Differences:
         return np.where(self._is_ratio, by_ratio, self.after + margin * self._scale)
 
 
+def tail_among(rows: int) -> float:
+    return min(TAIL, FALSE_ALARMS / max(rows, 1))
+
+
+def runs_to_settle(found: Difference, limit_percent: float, rows: int) -> int | None:
+    """The runs a side at which the interval likely clears the limit, if the change stays."""
+    limit = found.before + abs(found.before) * limit_percent / 100
+    distance = abs(found.after - limit) / max(abs(found.after), abs(limit))
+    runs = np.arange(2, MOST_RUNS + 1)
+    error = found.deviation * np.sqrt(2 / runs) * np.where(runs > 2, MEDIAN_ERROR, 1)
+    freedom = 2 * runs - 2 + min(rows - 1, MOST_BORROWED)
+    margin = np.hypot(stdtrit(freedom, tail_among(rows)) * error, DRIFT_SHARE)
+    return next(iter(runs[margin + ndtri(LIKELY) * error < distance].tolist()), None)
+
+
 def _widening(tail: float) -> float:
     return float(ndtri(tail) / ndtri(TAIL))
 
@@ -150,8 +183,12 @@ def launch_jitter(before: Reals, after: Reals) -> float:
     """
     ratio = after.mean() / before.mean() if before.mean() else 1.0
     samples = [after - ratio * before] if len(before) == len(after) else [ratio * before, after]
-    return math.hypot(*(mean_margin(one.std(ddof=1), len(one)) for one in samples if len(one) > 1))
+    return math.hypot(*map(margin_of_mean, samples))
 
 
-def mean_margin(deviation: float, values: float) -> float:
-    return float(-stdtrit(values - 1, TAIL) * deviation / math.sqrt(values))
+def margin_of_mean(values: Reals) -> float:
+    return float(mean_margin(values.std(ddof=1), len(values))) if len(values) > 1 else 0.0
+
+
+def mean_margin(deviation: Reals | float, values: Reals | int) -> Reals:
+    return np.asarray(-stdtrit(values - 1, TAIL) * deviation / np.sqrt(values))

@@ -16,6 +16,9 @@ class CompareFormat(StrEnum):
     markdown = "markdown"
 
 
+EXIT_STATUS = {"passed": 0, "failed": 1, "unsettled": 3}
+
+
 def register(app: typer.Typer) -> None:
     app.command()(compare)
 
@@ -26,11 +29,12 @@ def compare(
     fail_if: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="RULE", help="Exit 1 on a change such as 'duration > 5%'. Repeatable."
+            metavar="RULE",
+            help="Exit 1 on a change such as 'step > 5%', or 3 if it is not settled. Repeatable.",
         ),
     ] = None,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Also exit 1 when the noise leaves a rule unclear.")
+        bool, typer.Option("--strict", help="Exit 1 unless every rule surely passes.")
     ] = False,
     by: Annotated[
         GroupBy, typer.Option(help="What to match. All but kernels are compared for one step.")
@@ -47,8 +51,9 @@ def compare(
     HEAD~1). Several, joined by commas, count as repeats.
     """
     from warpmeter.analyses.comparison import changes
-    from warpmeter.analyses.comparison.gate import apply_gate, parse_rule
+    from warpmeter.analyses.comparison.gate import judge
     from warpmeter.analyses.comparison.rows import advice_table, comparison_table
+    from warpmeter.analyses.comparison.rules import parse_rule
     from warpmeter.cli.comparison_sides import Sides
     from warpmeter.outputs.terminal.comparison import gate_text, markdown_text, terminal_text
     from warpmeter.outputs.terminal.layout import print_lines, terminal_width
@@ -61,15 +66,17 @@ def compare(
         raise InputError("--strict needs a rule", "Add one, such as: --fail-if 'duration > 5%'")
     stored = Results(results).require()
     sides = Sides(stored)
-    comparison = changes.compare(sides.load(before), sides.load(after), by)
+    old, new = sides.load(before), sides.load(after)
     if rules and stored.damaged:
         raise InputError(
             f"cannot gate while {min(stored.damaged)} is damaged: it may hold the regression",
             "Restore it, or run: warpmeter rebuild",
         )
-    gate = apply_gate(comparison, rules) if rules else None
+    gate = judge(old, new, rules, by, strict=strict) if rules else None
+    comparison = gate.comparison if gate else changes.compare(old, new, by)
 
-    title = f"From {before} to {after}. Times and counters are per {comparison.per}."
+    whose = "A kernel's times" if by == "kernel" else "Times"
+    title = f"From {before} to {after}. {whose} and counters are per {comparison.per}."
     if format == CompareFormat.table:
         print_lines(terminal_text(title, comparison, gate, terminal_width()))
     elif format == CompareFormat.markdown:
@@ -80,6 +87,5 @@ def compare(
         for remark in (*comparison.notes, *(() if gate else comparison.broken)):
             say(remark)
     if gate and format != CompareFormat.table:
-        say(gate_text(gate))
-    if gate and (gate.outcome == "fail" or (strict and gate.outcome == "unclear")):
-        raise typer.Exit(1)
+        say(" ".join(gate_text(gate)))
+    raise typer.Exit(EXIT_STATUS[gate.status] if gate else 0)

@@ -6,16 +6,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from warpmeter.analyses.comparison import Change, Comparison, Gate, Outcome
+from warpmeter.analyses.comparison import Change, Comparison, Gate, Outcome, Status
 from warpmeter.outputs.groups import short_labels
 from warpmeter.outputs.leading_metrics import leading_metrics
 from warpmeter.outputs.terminal.layout import GUTTER, aligned, printable, room_beside, wrapped
 from warpmeter.support.quantities import number_text, time_text
-from warpmeter.support.quantity_names import ALL_KERNELS, DURATION, TIMES, WHOLE_PROGRAM
+from warpmeter.support.quantity_names import DURATION, STEP, TIMES, UNMATCHED, WHOLE_PROGRAM
 
 HEADINGS = ("before", "after", "change", "95% interval", "verdict")
 ADVICE_HEADINGS = ("advice", "in", "now", "predicted", "interval", "saved")
-GATE_WORDS: dict[Outcome, str] = {"pass": "passed", "unclear": "is unclear", "fail": "failed"}
+GATE_WORDS: dict[Status, str] = {
+    "passed": "passed",
+    "unsettled": "is unsettled",
+    "failed": "failed",
+}
+FLAGS: dict[Outcome | None, str] = {"fail": ", FAILS", "unsettled": ", UNSETTLED"}
 # Enough to explain a change. `--format csv` has them all.
 COUNTERS_SHOWN = 6
 # Beyond this many kernels in a cell, those that did not change are only counted.
@@ -50,7 +55,7 @@ def terminal_text(title: str, comparison: Comparison, gate: Gate | None, width: 
         names = [GUTTER + line.name if line.is_counter else short[line.name] for line in lines]
         table = [[name, *row] for name, row in zip([comparison.by, *names], rows, strict=True)]
         text += ["", cell, *aligned(table, {0, 5})]
-        text += [rest] if rest else []
+        text += [part for sentence in rest for part in wrapped(sentence, width)]
         if advice := _advice(comparison, cell, ADVICE_NAME_WIDTH):
             text += ["", *aligned([ADVICE_HEADINGS, *advice], {0, 1, 2})]
     remarks = _remarks(comparison, gate)
@@ -66,7 +71,7 @@ def markdown_text(title: str, comparison: Comparison, gate: Gate | None) -> list
         for line in lines:
             name = _code(short[line.name]).replace("|", "\\|")
             text.append(_row(["↳ " * line.is_counter + name, *map(_escaped, line.cells)]))
-        text += ["", rest] if rest else []
+        text += ["", _escaped(" ".join(rest))] if rest else []
         if advice := _advice(comparison, cell, MARKDOWN_NAME_WIDTH):
             text += ["", _row(ADVICE_HEADINGS), _row([*["---"] * 3, *["---:"] * 3])]
             for code, name, *figures in advice:
@@ -74,8 +79,9 @@ def markdown_text(title: str, comparison: Comparison, gate: Gate | None) -> list
     return [*text, "", *(f"- {_escaped(remark)}" for remark in _remarks(comparison, gate))]
 
 
-def gate_text(gate: Gate) -> str:
-    return f"The gate {GATE_WORDS[gate.outcome]}: {'; '.join(gate.reasons)}"
+def gate_text(gate: Gate) -> list[str]:
+    verdict = f"The gate {GATE_WORDS[gate.status]}: {'; '.join(gate.reasons).removesuffix('.')}"
+    return [verdict, *[f"To settle it: {'; '.join(gate.remedies)}."] * bool(gate.remedies)]
 
 
 def _advice(comparison: Comparison, cell: str, width: int) -> list[list[str]]:
@@ -97,8 +103,8 @@ def _advice(comparison: Comparison, cell: str, width: int) -> list[list[str]]:
     return rows + [[f"and {rest:,} more", "--advice --format csv", "", "", "", ""]] * (rest > 0)
 
 
-def _cells(comparison: Comparison, gate: Gate | None) -> dict[str, tuple[list[_Line], str]]:
-    """Each cell's lines, the largest change in time first, and a sentence on those left out."""
+def _cells(comparison: Comparison, gate: Gate | None) -> dict[str, tuple[list[_Line], list[str]]]:
+    """Each cell's totals, its lines by their change in time, and the sentences under them."""
     outcomes = gate.outcomes if gate else [None] * len(comparison.changes)
     cells: defaultdict[str, defaultdict[str, list[tuple[Change, Outcome | None]]]]
     cells = defaultdict(lambda: defaultdict(list))
@@ -110,19 +116,19 @@ def _cells(comparison: Comparison, gate: Gate | None) -> dict[str, tuple[list[_L
         totals = [_kernel_lines(group) for group in groups if _is_total(group)]
         blocks = [_kernel_lines(group) for group in groups if not _is_total(group)]
         shown, rest = _worth_showing(blocks)
-        shown = shown + totals if comparison.by == "kernel" else totals + shown
-        result[cell] = [line for block in shown for line in block], rest
+        rest += [group[0][0].remark for group in groups if group[0][0].remark]
+        result[cell] = [line for block in totals + shown for line in block], rest
     return result
 
 
-def _worth_showing(blocks: list[list[_Line]]) -> tuple[list[list[_Line]], str]:
+def _worth_showing(blocks: list[list[_Line]]) -> tuple[list[list[_Line]], list[str]]:
     if len(blocks) < KERNELS_SHOWN:
-        return blocks, ""
+        return blocks, []
     shown: list[list[_Line]] = []
     same = unclear = 0
     for block in blocks:
         verdicts = [line.cells[-1] for line in block]
-        is_unclear = all(verdict.startswith("unclear") for verdict in verdicts)
+        is_unclear = set(verdicts) == {"unclear"}
         if verdicts == ["same"]:
             same += 1
         elif is_unclear and len(shown) >= UNCLEAR_SHOWN:
@@ -130,11 +136,11 @@ def _worth_showing(blocks: list[list[_Line]]) -> tuple[list[list[_Line]], str]:
         else:
             shown.append(block)
     parts = {f"{same:,} more did not change.": same, f"{unclear:,} more are unclear.": unclear}
-    return shown, " ".join(text for text, count in parts.items() if count)
+    return shown, [text for text, count in parts.items() if count]
 
 
 def _is_total(changes: list[tuple[Change, Outcome | None]]) -> bool:
-    return changes[0][0].metric in TIMES and changes[0][0].metric != DURATION
+    return any(change.metric in TIMES and change.metric != DURATION for change, _ in changes)
 
 
 def _order(changes: list[tuple[Change, Outcome | None]]) -> float:
@@ -147,17 +153,19 @@ def _kernel_lines(changes: list[tuple[Change, Outcome | None]]) -> list[_Line]:
     first = changes[0][0]
     name = f"{first.kernel_before} → {first.kernel}" if first.kernel_before else first.kernel
     explains = time is None or time[0].verdict != "same"
-    gated = [pair for pair in changes if pair is not time and pair[1] in ("fail", "unclear")]
-    leading = leading_metrics([change.metric for change, _ in changes])
+    gated = [pair for pair in changes if pair is not time and pair[1] in FLAGS]
+    leading = leading_metrics([change.metric.removeprefix(UNMATCHED) for change, _ in changes])
     moved = [
         pair
         for pair in changes
-        if pair[0].metric in leading and pair not in (time, *gated) and _moved(pair[0], explains)
+        if pair[0].metric.removeprefix(UNMATCHED) in leading
+        if pair not in (time, *gated) and _moved(pair[0], explains)
     ]
     moved.sort(key=lambda pair: (not _is_exact(pair[0]), -_size(pair[0])))
     head = _Line(name, _cells_of(*time) if time else ("",) * 5, False)
     counters = gated + moved[:COUNTERS_SHOWN]
-    return [head, *(_Line(c.metric, _cells_of(c, outcome), True) for c, outcome in counters)]
+    lines = (_Line(c.metric.removeprefix(UNMATCHED), _cells_of(c, o), True) for c, o in counters)
+    return [head, *lines]
 
 
 def _moved(change: Change, time_changed: bool) -> bool:
@@ -181,8 +189,7 @@ def _cells_of(change: Change, outcome: Outcome | None) -> tuple[str, ...]:
         percent = f"{found.percent():+.1f}%"
         if found.low < found.high:
             interval = f"{found.percent(-1):+.1f} to {found.percent(1):+.1f}%"
-    flag = {"fail": ", FAILS", "unclear": ", gate unclear"}.get(outcome or "", "")
-    return (*values, percent, interval, change.verdict + flag)
+    return (*values, percent, interval, change.verdict + FLAGS.get(outcome, ""))
 
 
 def _remarks(comparison: Comparison, gate: Gate | None) -> list[str]:
@@ -197,10 +204,11 @@ def _remarks(comparison: Comparison, gate: Gate | None) -> list[str]:
     remarks += comparison.notes
     doubts: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for change in changes:
-        if change.reason:
-            doubts[change.cell, change.reason][change.metric] = None
-    for (cell, reason), (first, *others) in doubts.items():
-        if {first, *others} & {*TIMES}:
+        if change.doubt:
+            doubts[change.cell, change.doubt.reason][change.metric.removeprefix(UNMATCHED)] = None
+    for (cell, reason), metrics in doubts.items():
+        first, *others = sorted(metrics, key=lambda metric: metric not in TIMES)
+        if {DURATION, STEP} <= {first, *others}:
             remarks.append(f"{cell} is unclear: {reason}")
         else:
             more = f" and {len(others)} more" if others else ""
@@ -209,11 +217,9 @@ def _remarks(comparison: Comparison, gate: Gate | None) -> list[str]:
     if noise := next((noise for noise in NOISE_REMARKS if noise in noises), None):
         group = "kernel" if comparison.by == "kernel" else "group"
         remarks.append(f"{NOISE_REMARKS[noise].format(group)} Repeats measure it.")
-    if not any(c.difference and c.kernel != ALL_KERNELS for c in changes):
+    if not any(c.metric == DURATION and c.verdict not in ("added", "gone") for c in changes):
         remarks.append("No kernel was matched. If all were renamed, try --by nvtx or module.")
-    return remarks + (
-        [gate_text(gate)] if gate else [f"Now broken: {c}" for c in comparison.broken]
-    )
+    return remarks + (gate_text(gate) if gate else [f"Now broken: {c}" for c in comparison.broken])
 
 
 def _row(cells: Sequence[str]) -> str:

@@ -1,0 +1,140 @@
+"""How long the program takes, idle time included: its step, or else its elapsed time."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from warpmeter.analyses.cells.repeats import Cell
+from warpmeter.analyses.cells.sizes import SAME_WITHIN
+from warpmeter.analyses.comparison.samples import Quantity, Samples
+from warpmeter.analyses.comparison.statistics import margin_of_mean
+from warpmeter.store.stored import StoredRun
+from warpmeter.support.columns import MISSING, integers, reals
+from warpmeter.support.quantities import time_text
+from warpmeter.support.quantity_names import ELAPSED_NAME, STEP_NAME
+
+# Waiting that happens once, as for a file or a compiler, is taken to vary by this much.
+IDLE_MARGIN = 0.2
+# One collector's cost varies by less than this factor, and a smaller share of the time is none.
+OTHER_TRACING, LEAST_TRACING = 1.5, 0.02
+
+
+class _Time(NamedTuple):
+    ns: float = math.nan
+    idle_ns: float = 0
+    margin: float = 0
+    tracing_ns: float = 0
+    """An estimate of what tracing added, where that is a part of `ns`."""
+    ranks: int = 0
+
+
+class Pace:
+    """Of two sides, which are always timed in the same way."""
+
+    def __init__(self, old: Cell, new: Cell, *, stepped: bool) -> None:
+        sides = [[run.stored for run in cell.used] for cell in (old, new)]
+        timed = [all(map(_has_untraced, runs)) for runs in sides]
+        self._stepped, self._untraced = stepped, all(timed)
+        self._one_untraced = any(timed) and not self._untraced
+        self.lost_step = not stepped and any(steady_steps(run) for runs in sides for run in runs)
+        kinds = (reals(runs[0].read("step_verdicts"), "kinds") for runs in sides)
+        self._is_mixed = any((own > 1).any() for own in kinds)
+        self.name = STEP_NAME if stepped else ELAPSED_NAME
+        times = [[self._time(run) for run in runs] for runs in sides]
+        self._typical = [own[0] for own in times]
+        self.before, self.after = (
+            Quantity([self.name], np.array([[one.ns for one in own]]), own[0].margin)
+            for own in times
+        )
+        costs = [runs[0].row["tracing_ns_per_launch"] or math.nan for runs in sides]
+        self.traced_alike = not (
+            abs(math.log(costs[0] / costs[1])) > math.log(OTHER_TRACING)
+            and any(one.tracing_ns > LEAST_TRACING * one.ns for one in self._typical)
+        )
+
+    @property
+    def remark(self) -> str:
+        if not self._stepped:
+            why = "the sides share no step" if self.lost_step else "no step was found"
+            text = f"{self.name} is the whole window, as {why}."
+        elif self._untraced:
+            text = f"{self.name} was timed with tracing off."
+        else:
+            why = ", as only one side timed it with tracing off" * self._one_untraced
+            text = f"{self.name} was timed with tracing on{why}."
+        if self._stepped and self._is_mixed:
+            text += " It is a mean over several kinds of step, so it depends on the load."
+        if (ranks := self._typical[1].ranks) > 1:
+            text += f" Times are those of the slowest of {ranks} ranks."
+        if all(one.ns > 0 for one in self._typical):
+            old, new = (f"{time_text(t.idle_ns)} ({t.idle_ns / t.ns:.0%})" for t in self._typical)
+            text += f" The GPU's idle time in it went from {old} to {new}."
+        return text
+
+    def _time(self, run: StoredRun) -> _Time:
+        times = _steps(run, untraced=self._untraced) if self._stepped else _windows(run)
+        return max(times, default=_Time())._replace(ranks=len(times))
+
+
+def steady_steps(run: StoredRun) -> int:
+    return int(integers(run.read("step_verdicts", ["steps"]), "steps").max(initial=0))
+
+
+def same_step(old: Cell, new: Cell) -> bool:
+    """A step that was found in the launches may hold one iteration here, and ten there."""
+    if not all(steady_steps(run.stored) for cell in (old, new) for run in cell.used):
+        return False
+    first, second = (cell.typical.stored.read("stretch").to_pylist()[0] for cell in (old, new))
+    if first["name"] == second["name"] and "repetition" not in (
+        first["found_by"],
+        second["found_by"],
+    ):
+        return True
+    sides = (Samples(cell, "kernel", per_step=True) for cell in (old, new))
+    ours, theirs = (
+        {
+            name: count
+            for name, count in zip(side.names, side.each_step[:, 0], strict=True)
+            if count > 0
+        }
+        for side in sides
+    )
+    signs = [(ours[name], theirs[name]) for name in ours.keys() & theirs.keys()]
+    signs = signs or [(sum(ours.values()), sum(theirs.values())), (first["steps"], second["steps"])]
+    return any(math.isclose(*pair, rel_tol=SAME_WITHIN) for pair in signs)
+
+
+def _has_untraced(run: StoredRun) -> bool:
+    times = reals(run.read("step_verdicts"), "untraced_ns")
+    return bool(len(times) and np.isfinite(times).all())
+
+
+def _steps(run: StoredRun, *, untraced: bool) -> list[_Time]:
+    steps = run.read("untraced_steps" if untraced else "steps")
+    steps = steps if untraced else steps.filter(reals(steps, "steady") > 0)
+    process, durations = integers(steps, "process"), reals(steps, "duration_ns")
+    times = []
+    for row in run.read("step_verdicts").to_pylist():
+        own = durations[process == (MISSING if row["process"] is None else row["process"])]
+        share = margin_of_mean(own) / own.mean()
+        if untraced:
+            times.append(_Time(row["untraced_ns"], row["idle_ns"], share * row["untraced_ns"]))
+        else:
+            idle_ns = row["idle_ns"] + (row["profiling_ns"] or 0)
+            tracing_ns = (run.row["tracing_ns_per_launch"] or 0) * row["launches"]
+            times.append(
+                _Time(row["mean_ns"], idle_ns, share * own.mean(), min(tracing_ns, idle_ns))
+            )
+    return times
+
+
+def _windows(run: StoredRun) -> list[_Time]:
+    outside = sum(row["kernels_outside_ns"] or 0 for row in run.read("stretch").to_pylist())
+    times = []
+    for row in (rows := run.read("activity").to_pylist()):
+        idle_ns = row["idle_ns"] + (row["profiling_ns"] or 0)
+        ns = row["busy_ns"] + row["unseen_ns"] + idle_ns + row["startup_ns"]
+        idle_ns += max(row["startup_ns"] - outside / len(rows), 0)
+        times.append(_Time(ns, idle_ns, IDLE_MARGIN * idle_ns, row["tracing_ns"] or 0))
+    return times
