@@ -12,7 +12,14 @@ from warpmeter.store.results import Results
 
 DOCS = TESTS.parent / "docs"
 # They only feed other analyses.
-INTERNAL = {"launch_steps", "stretch_spans", "host_samples", "host_stacks", "host_spans"}
+INTERNAL = {
+    "launch_steps",
+    "stretch_spans",
+    "host_samples",
+    "host_stacks",
+    "host_spans",
+    "rank_groups",
+}
 
 
 def names(text):

@@ -93,7 +93,7 @@ def excess(row: Row) -> float:
 
 
 def saving_text(advice: Row) -> str:
-    whose = "this kernel's time" if advice["kernel"] else "the time in scope"
+    whose = "this kernel's time" if advice["kernel"] else "the program's time"
     rounded = float(f"{advice['saved_ns']:.2g}")
     text = (
         f"about {advice['saving']:.0%} ({advice['low']:.0%} to {advice['high']:.0%}) of {whose}, "

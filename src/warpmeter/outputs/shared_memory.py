@@ -1,7 +1,7 @@
 """Each kernel's shared-memory figures from `kernel_metrics`, side by side in one row."""
 
 from warpmeter.analyses.views import Row
-from warpmeter.outputs.groups import Groups
+from warpmeter.outputs.groups import Groups, described
 from warpmeter.support.columns import equals
 
 
@@ -21,5 +21,6 @@ def shared_memory_rows(kernels: Groups, cells: list[Row]) -> list[Row]:
                     "estimated": own["complete"]["estimated"],
                 }
                 keys = {key: cell[key] for key in ("run_id", "origin")} | {"cell": cell["label"]}
-                rows.append(keys | {"kernel": kernel["name"], "launches": kernel["launches"]} | row)
+                keys |= {"kernel": kernel["name"], "launches": described(kernel)[0]}
+                rows.append(keys | row)
     return sorted(rows, key=lambda row: -(row.get("total_bytes") or 0))

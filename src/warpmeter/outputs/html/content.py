@@ -106,7 +106,14 @@ def gather(results: Results, experiment: Experiment) -> Content:
         charts=charts,
         plotted={point["row"] for chart in rooflines for point in chart["points"]},
         tables=[
-            *(advice.table, kernels.table, kernels.metrics, operators, python_lines),
+            *(
+                advice.table,
+                kernels.table,
+                kernels.metrics,
+                kernels.callers,
+                operators,
+                python_lines,
+            ),
             *(steps.table, host.table, projected, speedups, ranking, transfers),
             *(shared_memory, *source.tables, findings, run_table),
         ],

@@ -1,43 +1,58 @@
-"""Kernel time by PyTorch operator and by Python line."""
+"""What the tables of kernels, PyTorch operators and Python lines have in common."""
 
 from collections.abc import Sequence
 
+from warpmeter.analyses.resources import VERDICT, bound_notes
 from warpmeter.analyses.views import Views
 from warpmeter.outputs.formats import GroupBy
-from warpmeter.outputs.groups import Groups, short_labels
+from warpmeter.outputs.groups import Groups, coverage_mark, outside_text, short_labels
 from warpmeter.outputs.html import tables as t
 from warpmeter.outputs.html.cells import ReportCell
 
-_FIGURES = (
-    "name",
-    "launches",
-    "total_ns",
-    "share",
-    "mean_ns",
-    "bound",
-    "resource",
-    "share_of_peak",
-    "method",
+FIGURES = (
+    *("launches", "counted", "total_ns", "share", "mean_ns", "launches_outside", "outside_ns"),
+    *(*VERDICT, "method"),
 )
 
 
 def group_table(views: Views, cells: Sequence[ReportCell], kind: GroupBy, name: str) -> t.Table:
     groups = Groups(views, kind)
     rows = [
-        cell.keys | {figure: group[figure] for figure in _FIGURES}
+        cell.keys | {figure: group[figure] for figure in ("name", *FIGURES)}
         for cell in cells
         for group in groups.of_cell(cell.row)
     ]
-    is_sampled = any(row["method"] == "sampled" for row in rows)
     short = short_labels((row["name"] for row in rows), kind, t.NAME_WIDTH)
-    columns = [
-        t.Column("name", kind.capitalize(), "place", short.__getitem__),
+    first = t.Column("name", kind.capitalize(), "place", short.__getitem__)
+    return t.Table(name, [first, *figure_columns(rows)], rows, figure_notes(rows, cells))
+
+
+def figure_columns(rows: Sequence[t.Row]) -> list[t.Column]:
+    several = len({row["cell"] for row in rows}) > 1
+    return [
         t.CELL,
         t.number("launches", "Launches"),
         t.time("total_ns", "Time"),
-        t.share("share", "Share"),
+        t.share("share", "Share of cell" if several else "Share"),
+        *[t.time("outside_ns", "Left out")] * any(not row["launches"] for row in rows),
         t.time("mean_ns", "Mean"),
-        *t.BOUND,
-        *[t.Column("method", "Counters are")] * is_sampled,
+        t.Column("bound", "Bound"),
+        t.Column("resource", "Busiest"),
+        t.share("share_of_peak", "Of its peak"),
+        *[t.Column("coverage", "Covers", "number", "{:.1%}".format)] * _is_partial(rows),
+        *[t.Column("method", "Counters are")] * any(row["method"] == "sampled" for row in rows),
     ]
-    return t.Table(name, columns, rows)
+
+
+def figure_notes(rows: Sequence[t.Row], cells: Sequence[ReportCell]) -> list[str]:
+    notes = bound_notes(rows)
+    if _is_partial(rows):
+        notes.append("Covers is the share of a row's time that its bound is known for.")
+    if any(row["launches_outside"] for row in rows):
+        lone = len(cells) == 1 and outside_text(cells[0].groups.stretch(cells[0].row))
+        notes.append(lone or "Launches outside a cell's steady steps are left out.")
+    return notes
+
+
+def _is_partial(rows: Sequence[t.Row]) -> bool:
+    return any(map(coverage_mark, rows))

@@ -1,17 +1,20 @@
 """The kernel table, and what opens under each of its rows."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from warpmeter.analyses.resources import verdict_text
 from warpmeter.analyses.views import Row, Views
-from warpmeter.outputs.groups import Groups, value_text
+from warpmeter.outputs.groups import Groups, coverage_text, value_text
 from warpmeter.outputs.html import tables as t
 from warpmeter.outputs.html.cells import ReportCell
+from warpmeter.outputs.html.groups import FIGURES, figure_columns, figure_notes
 from warpmeter.outputs.kernel_pages import Page, kernel_pages
 from warpmeter.outputs.leading_metrics import leading_metrics
 from warpmeter.support.quantities import number_text, time_text
 
-SHAPES_SHOWN = 4
+SHAPES_SHOWN, CALLERS_SHOWN = 4, 8
 # The source and SASS of this many kernels are on the page.
 LISTINGS = 12
 RESOURCES = {
@@ -20,31 +23,29 @@ RESOURCES = {
     "static_shared_bytes": "Static shared bytes",
     "dynamic_shared_bytes": "Dynamic shared bytes",
 }
-_FIGURES = (
-    "launches",
-    "counted",
-    "total_ns",
-    "share",
-    "mean_ns",
-    "bound",
-    "share_of_peak",
-    "resource",
-    "intensity",
-    "flops_per_s",
-    "dram_bytes_per_s",
-    "method",
+_WHOSE = ("operators", "modules", "lines")
+_CALLERS = (
+    t.Column("operator", "Operator", "code"),
+    t.Column("module", "Module", "code"),
+    t.Column("line", "Line", "code"),
+    t.number("launches", "Launches"),
+    t.time("total_ns", "Time"),
+    t.share("share", "Share"),
 )
 _VALUES = (
     *("metric", "per_launch", "total", "unit", "measured", "reason"),
-    *("estimated", "complete", "method", "low", "high"),
+    *("estimated", "complete", "method", "low", "high", "covered", "coverage", "launch_ns"),
 )
 
 
 @dataclass(frozen=True)
 class Details:
-    facts: Sequence[tuple[str, str]]
+    verdict: str
+    callers: t.Table
+    more_callers: int
+    facts: list[tuple[str, str]]
     metrics: Sequence[Row]
-    """Rows of `kernel_metrics`, each with its `text`."""
+    """Rows of `kernel_metrics`, each with its `text`, and a `note` on how far it holds."""
     more_metrics: int
     projections: Sequence[t.Row]
     page: Page | None
@@ -57,51 +58,80 @@ class Kernels:
     details: Sequence[Details]
     """For each of the table's rows on the page."""
     metrics: t.Table
+    callers: t.Table
 
 
 def kernel_tables(views: Views, cells: Sequence[ReportCell], projections: t.Table) -> Kernels:
-    projected: dict[tuple[str, str], list[t.Row]] = {}
-    for one in projections.rows:
-        projected.setdefault((one["run_id"], one["kernel"]), []).append(one)
+    labels = {cell.run_id: cell.label for cell in cells}
+    callers = [
+        {"cell": labels[row["run_id"]], **row}
+        for row in views.rows("kernel_callers")
+        if row["run_id"] in labels
+    ]
+    projected, called = _by_kernel(projections.rows), _by_kernel(callers)
     ranges = Groups(views, "range")
     entries = [(cell, cell.groups, kernel) for cell in cells for kernel in cell.kernels]
     entries += [(cell, ranges, one) for cell in cells for one in ranges.of_cell(cell.row)]
     entries.sort(key=lambda entry: -(entry[2]["total_ns"] or 0))
-    shapes = _shapes(views)
+    columns = ("run_id", "kernel", "grid", "block", "launches")
+    shapes = _by_kernel(views.table("shapes", columns=columns).to_pylist())
     pages = _pages(views, [(cell.run_id, group["name"]) for cell, _, group in entries])
     rows, metrics = [], []
     details: list[Details] = []
     for cell, groups, group in entries:
         name = group["name"] if groups.kind == "kernel" else f"range {group['name']}"
         keys = {**cell.keys, "kernel": name}
-        own = projected.get((cell.run_id, name), [])
-        speedups = {f"speedup_{one['target']}": one["speedup"] for one in own}
-        page = pages.get((cell.run_id, name))
+        key = cell.run_id, name
+        speedups = {f"speedup_{one['target']}": one["speedup"] for one in projected[key]}
+        page = pages.get(key)
         advice = {"advice": page.advice[0]["code"] if page and page.advice else None}
-        rows.append(keys | {figure: group[figure] for figure in _FIGURES} | advice | speedups)
+        figures = {figure: group.get(figure) for figure in (*FIGURES, *_WHOSE)}
+        rows.append(keys | figures | advice | speedups)
         values = groups.metrics(group, "counter", "ratio", "derived")
         metrics += [keys | {column: one[column] for column in _VALUES} for one in values]
         if len(details) < t.PAGE_ROWS:
-            leading = leading_metrics([one["metric"] for one in values])
-            shown = [one | {"text": value_text(one)} for one in values if one["metric"] in leading]
-            facts = list(_facts(cell, group, shapes.get((cell.run_id, name), [])))
-            details.append(Details(facts, shown, len(values) - len(shown), own, page))
+            shown = _shown(values, group)
+            details.append(
+                Details(
+                    page.row["summary"]
+                    if page and not page.row["command"]
+                    else verdict_text(group),
+                    t.Table("", _CALLERS, called[key][:CALLERS_SHOWN]),
+                    len(called[key][CALLERS_SHOWN:]),
+                    list(_facts(cell, group, [s for s in shapes[key] if s["grid"] and s["block"]])),
+                    shown,
+                    len(values) - len(shown),
+                    projected[key],
+                    page,
+                )
+            )
     targets = dict.fromkeys(row["target"] for row in projections.rows)
-    is_sampled = any(row["method"] == "sampled" for row in rows)
-    columns = [
+    shown_columns = [
         t.KERNEL,
-        t.CELL,
-        t.number("launches", "Launches"),
-        t.time("total_ns", "Time"),
-        t.share("share", "Share of cell" if len(cells) > 1 else "Share"),
-        t.time("mean_ns", "Mean"),
-        *t.BOUND,
+        *figure_columns(rows),
         t.Column("advice", "Advice", "status"),
-        *[t.Column("method", "Counters are")] * is_sampled,
         *(t.factor(f"speedup_{target}", f"On {target}") for target in targets),
         t.ORIGIN,
     ]
-    return Kernels(t.Table("kernels", columns, rows), details, t.Table("metrics", (), metrics))
+    table = t.Table("kernels", shown_columns, rows, figure_notes(rows, cells))
+    return Kernels(table, details, t.Table("metrics", (), metrics), t.Table("callers", (), callers))
+
+
+def _by_kernel(rows: Sequence[Row]) -> defaultdict[tuple[str, str], list[Row]]:
+    found = defaultdict(list)
+    for row in rows:
+        found[row["run_id"], row["kernel"]].append(row)
+    return found
+
+
+def _shown(values: Sequence[Row], group: Row) -> list[Row]:
+    def note(one: Row) -> str:
+        marks = ["sampled" * (one["method"] == "sampled"), "estimated" * bool(one["estimated"])]
+        return "; ".join(filter(None, [*marks, coverage_text(one, group), one["reason"]]))
+
+    leading = leading_metrics([one["metric"] for one in values])
+    kept = (one for one in values if one["metric"] in leading)
+    return [one | {"text": value_text(one), "note": note(one)} for one in kept]
 
 
 def _pages(views: Views, kernels: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Page]:
@@ -115,15 +145,6 @@ def _pages(views: Views, kernels: Sequence[tuple[str, str]]) -> dict[tuple[str, 
     return dict(zip(wanted, pages, strict=True))
 
 
-def _shapes(views: Views) -> dict[tuple[str, str], list[Row]]:
-    shapes: dict[tuple[str, str], list[Row]] = {}
-    columns = ("run_id", "kernel", "grid", "block", "launches")
-    for row in views.table("shapes", columns=columns).to_pylist():
-        if row["grid"] and row["block"]:
-            shapes.setdefault((row.pop("run_id"), row.pop("kernel")), []).append(row)
-    return shapes
-
-
 def _facts(cell: ReportCell, kernel: Row, shapes: Sequence[Row]) -> Iterator[tuple[str, str]]:
     yield "Run", f"{cell.run_id} ({cell.row['origin']})"
     if kernel["intensity"] is not None:
@@ -133,8 +154,10 @@ def _facts(cell: ReportCell, kernel: Row, shapes: Sequence[Row]) -> Iterator[tup
     if kernel["timed"] > 1:
         ends = (time_text(kernel[end]) for end in ("min_ns", "median_ns", "max_ns"))
         yield "Least, median, most", ", ".join(ends)
-    if 0 < kernel["counted"] < kernel["launches"]:
-        yield "Launches with counters", f"{kernel['counted']:,} of {kernel['launches']:,}"
+    if outside := kernel["launches_outside"]:
+        yield "Launches left out", f"{outside:,}, outside the steady steps"
+    if 0 < kernel["counted"] < (every := kernel["launches"] + (outside or 0)):
+        yield "Launches with counters", f"{kernel['counted']:,} of {every:,}"
     for shape in shapes[:SHAPES_SHOWN]:
         count = f" in {shape['launches']:,}" * (len(shapes) > 1)
         yield "Grid, block", f"{tuple(shape['grid'])}, {tuple(shape['block'])}{count}"

@@ -5,6 +5,7 @@ from typing import Any
 
 from warpmeter.hardware.devices.cards import device_of_run
 from warpmeter.hardware.devices.device import Device
+from warpmeter.outputs.groups import coverage_mark, described
 from warpmeter.outputs.html import tables as t
 from warpmeter.outputs.html.cells import ReportCell
 from warpmeter.support.kernel_names import short_name
@@ -45,9 +46,10 @@ def _points(cell: ReportCell, listed: dict[tuple[str, str], int]) -> Iterator[di
                 "row": row,
                 "name": short_name(kernel["name"], t.NAME_WIDTH),
                 "cell": cell.label,
+                "note": coverage_mark(kernel) and "of only some of its launches",
                 "intensity": kernel["intensity"],
                 "rate": kernel["flops_per_s"],
-                "time": kernel["total_ns"],
+                "time": described(kernel)[1],
                 "estimated": bool(kernel["flops_estimated"]),
             }
 

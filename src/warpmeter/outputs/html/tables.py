@@ -1,9 +1,10 @@
 """A table of the report: plain values for its CSV file, and the columns that the page shows."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from warpmeter.analyses.views import Row as Row
 from warpmeter.support.kernel_names import short_names
 from warpmeter.support.quantities import number_text, scaled_text, time_text
 
@@ -11,8 +12,7 @@ from warpmeter.support.quantities import number_text, scaled_text, time_text
 PAGE_ROWS = 1000
 NAME_WIDTH = 64
 
-Row = Mapping[str, Any]
-Kind = Literal["text", "name", "place", "number", "share", "status"]
+Kind = Literal["text", "name", "place", "code", "number", "share", "status"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Table:
     name: str
     columns: Sequence[Column]
     rows: Sequence[Row]
+    notes: Sequence[str] = ()
 
     @property
     def page_rows(self) -> Sequence[Row]:
@@ -74,12 +75,6 @@ def factor_text(value: float) -> str:
     return f"{value:.2f}x"
 
 
-# A share of peak stands beside its resource, which for latency and launch is the busiest one.
-BOUND = (
-    Column("bound", "Bound"),
-    Column("resource", "Busiest"),
-    share("share_of_peak", "Of its peak"),
-)
 CELL = Column("cell", "Cell")
 KERNEL = Column("kernel", "Kernel", "name")
 ORIGIN = Column("origin", "Origin")

@@ -95,6 +95,7 @@ function pointTrace(name, points, longest, projected) {
         `<b>${plain(point.name)}</b>`,
         plain(`${point.cell} on ${name}`),
         `${point.estimated ? "at most " : ""}${figure(rate(point) / 1e9)} GFLOP/s at ${figure(point.intensity)} FLOP/B`,
+        point.note,
       ].join("<br>"),
     ),
   };

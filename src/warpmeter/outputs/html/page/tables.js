@@ -13,6 +13,7 @@ function toggleDetails(row, open = row.getAttribute("aria-expanded") !== "true")
   cell.colSpan = row.cells.length;
   cell.append(row.querySelector("template").content.cloneNode(true));
   disableFiles(opened);
+  label(opened);
   row.after(opened);
 }
 
@@ -29,7 +30,7 @@ function activate(box) {
   const texts = new Map(
     rows.map((row) => {
       const cells = [...row.cells].map((c) => (c.matches(".name") && c.dataset.value) || c.textContent);
-      return [row, cells.join(" ").toLowerCase()];
+      return [row, [...cells, row.dataset.whose].join(" ").toLowerCase()];
     }),
   );
   let limit = ROWS_AT_FIRST;
@@ -91,12 +92,12 @@ function activate(box) {
 }
 
 // A narrow screen shows each value beside its heading.
-function label(table) {
-  const headings = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
-  for (const row of table.tBodies[0].rows) {
-    for (const cell of row.cells) cell.dataset.label = headings[cell.cellIndex];
+function label(root) {
+  for (const table of root.querySelectorAll(".table > .scroll > table")) {
+    const headings = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
+    for (const cell of table.querySelectorAll("td")) cell.dataset.label = headings[cell.cellIndex];
   }
 }
 
-document.querySelectorAll(".table > .scroll > table").forEach(label);
+label(document);
 document.querySelectorAll("[data-sortable]").forEach(activate);
