@@ -39,6 +39,11 @@ def test_messages_cite_pages_that_exist_in_a_form_that_an_installed_package_can_
     assert [name for name, text in said if re.search(r"(?<![\w/])docs/[\w-]+\.md", text)] == []
 
 
+def test_a_finding_is_shown_with_its_fix():
+    shown = CliRunner().invoke(build_app(), ["docs", "findings", "lock-file"]).stdout
+    assert "cannot open or lock" in shown and "Fix: Set TMPDIR" in shown
+
+
 @pytest.mark.parametrize("name", ["regions", "Regions", "docs/regions.md"])
 def test_a_page_is_printed_whole(name):
     assert docs(name) == (shipped.DOCS / "regions.md").read_text()

@@ -1,6 +1,5 @@
 """What every command that runs a program does around that."""
 
-import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,15 +15,12 @@ if TYPE_CHECKING:
 @contextmanager
 def collecting() -> Iterator[None]:
     """Ctrl-C stores what there is, and a program that outlives its window is waited for."""
-    # A run makes millions of small objects and no cycles. Searching them for garbage, at the exit
-    # too, would take longer than making them.
+    # A run makes millions of small objects and no cycles. Searching them for garbage would take
+    # longer than making them.
     gc.disable()
-    atexit.register(gc.freeze)
     from warpmeter.collect.interruptions import storing_first
     from warpmeter.collect.left_running import in_foreground
-    from warpmeter.support.without_pandas import without_pandas
 
-    without_pandas()
     with in_foreground(), storing_first():
         yield
 

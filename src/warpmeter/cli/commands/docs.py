@@ -1,12 +1,14 @@
 """`warpmeter docs`: the manual, which messages cite as `warpmeter docs PAGE`."""
 
 import re
+import textwrap
 from typing import Annotated
 
 import typer
 
 from warpmeter.support import shipped
 from warpmeter.support.errors import InputError, suggestion
+from warpmeter.support.findings import texts
 
 _HEADING = re.compile(r"^```.*?^```|^(#+) +([^\n]*)", re.MULTILINE | re.DOTALL)
 
@@ -29,6 +31,8 @@ def docs(
         fix = f"{suggestion(name, pages)}List them with: warpmeter docs"
         raise InputError(f"the manual has no page {page!r}", fix)
     print((_section(name, pages[name], " ".join(section)) if section else pages[name]).rstrip())
+    if name == "findings" and (entry := texts().get(" ".join(section or ()).lower())):
+        print(textwrap.fill(f"Fix: {entry['fix']}", 100, break_on_hyphens=False))
 
 
 def _section(page: str, text: str, wanted: str) -> str:
