@@ -41,7 +41,10 @@ def assert_one_verdict(views):
 
     times = defaultdict(Counter)
     for shape in views.rows("shapes"):
-        times[shape["kernel"]][shape["bound"]] += shape["total_ns"] or 0
+        times[shape["kernel"]][shape["bound"]] += (
+            shape["total_ns" if kernels.get(shape["kernel"], shape)["launches"] else "outside_ns"]
+            or 0
+        )
     for name, own in kernels.items():
         assert times[name][own["bound"]] == max(ns for bound, ns in times[name].items() if bound)
     if len(views.table("launches", columns=["launch"])) <= MOST_PROJECTED:

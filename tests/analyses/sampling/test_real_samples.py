@@ -81,7 +81,7 @@ def test_the_demos_kernels_get_their_counts_and_their_bounds(kernel, bound):
         for method in ("sampled", "counted")
     )
     (row,) = own("sampled", "kernels")
-    assert sampled["total"] == pytest.approx(counted["total"], rel=0.03)
+    assert sampled["per_launch"] == pytest.approx(counted["per_launch"], rel=0.03)
     assert (row["bound"], row["method"], row["mean_ns"] > 10_000) == (bound, "sampled", True)
 
 

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from warpmeter.analyses.advice.diagnosis import NEAR_ROOF, unchecked
@@ -18,6 +17,7 @@ from warpmeter.analyses.resources.peaks import SECTOR_BYTES
 from warpmeter.analyses.resources.units import UNITS
 from warpmeter.analyses.resources.warps import STALLS, stalled
 from warpmeter.analyses.resources.work import l2_bytes
+from warpmeter.analyses.sql import query
 from warpmeter.support.columns import Reals
 from warpmeter.support.unknowns import first_known
 
@@ -32,6 +32,12 @@ _LIMITERS = {
 }
 # A smaller share is left off the page.
 _VISIBLE = 0.02
+# As in `kernels`, launches outside the stretch describe a kernel only if it has none inside.
+_PARTS = """
+    SELECT kernel AS owner, launches, grid,
+        if(sum(launches) OVER (PARTITION BY kernel) > 0, total_ns, outside_ns) AS total_ns
+    FROM (SELECT *, row_number() OVER () AS place FROM shapes) ORDER BY place
+"""
 
 
 class Details:
@@ -52,11 +58,9 @@ class Details:
             "resident_warps": seen.resident_warps,
             "possible_warps": np.where(seen.threads > 0, seen.possible_warps, np.nan),
         }
-        kernels = seen.shapes["kernel"].cast(pa.string())
-        verdicts, shares = judge_groups(
-            seen.work, seen.shapes.append_column("owner", kernels), seen.device
-        )
-        place = pc.index_in(kernels, verdicts["owner"]).to_numpy()
+        parts = query(_PARTS, shapes=seen.shapes)
+        verdicts, shares = judge_groups(seen.work, parts, seen.device)
+        place = pc.index_in(parts["owner"], verdicts["owner"]).to_numpy()
         self._verdicts = verdicts.take(place).to_pylist()
         self._units = {unit: share[place] for unit, share in shares.items()}
         """Both are those of the shape's whole kernel."""

@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 
 # On integrated GPUs, the L2's fills stand in for DRAM's own counters.
 _DRAM_PREFIXES = ("dram__", "gpu__dram_", "lts__d_sectors_fill_sysmem")
-# A shape that was counted outside the stretch only weighs where its group has no other.
-_NEXT_TO_NONE = 1e-12
 
 
 def watches_dram(metrics: pa.Table) -> bool:
@@ -58,8 +56,7 @@ def judge_groups(
     from warpmeter.analyses.resources.verdict import judge
 
     owner, first = row_keys(parts, ["owner"])
-    launches = np.fmax(reals(parts, "launches"), _NEXT_TO_NONE)
-    time = np.fmax(reals(parts, "total_ns"), _NEXT_TO_NONE)
+    launches, time = reals(parts, "launches"), np.nan_to_num(reals(parts, "total_ns"))
     verdicts = judge(work, shape_size(parts, "grid"), device)
 
     def added(values: Reals, where: Flags) -> Reals:
