@@ -23,7 +23,6 @@ from warpmeter.hardware import gpus
 from warpmeter.store.folder import FACTS, Folder
 from warpmeter.store.receipts import Receipt
 from warpmeter.store.results import Results
-from warpmeter.support import without_pandas
 from warpmeter.support.errors import WarpmeterError
 from warpmeter.workflows.pipeline.planner import Options, make_plan, save_plan
 from warpmeter.workflows.pipeline.steps import collect, tables
@@ -93,8 +92,6 @@ def plant(tmp_path, monkeypatch):
     monkeypatch.setattr(run, "cards", lambda: (card,))
     monkeypatch.setattr(card_lock, "LOCK_FOLDER", tmp_path)
     monkeypatch.setattr(run, "collector", lambda cupti: tmp_path / "collector.so")
-    monkeypatch.setattr(without_pandas, "without_pandas", lambda: None)
-    monkeypatch.setattr(tables, "without_pandas", lambda: None)
     monkeypatch.setattr("gc.disable", lambda: None)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.chdir(tmp_path)

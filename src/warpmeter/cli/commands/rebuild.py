@@ -38,15 +38,14 @@ def rebuild(
     from warpmeter.outputs.terminal.output import say
     from warpmeter.store.results import Results
     from warpmeter.support.quantities import count_text
-    from warpmeter.support.without_pandas import without_pandas
     from warpmeter.workflows import rebuilding
 
-    without_pandas()
     done = rebuilding.rebuild(Results(results), experiment, redact=remove_secrets)
     for path in done.redacted:
         say(f"Removed the secrets of {path}")
     for path in done.secrets:
-        say(f"warning: {path} holds a secret")
+        held = "its program's environment" if ".ncu-rep" in path.name else "a secret"
+        say(f"warning: {path} holds {held}")
     if done.secrets and not remove_secrets:
         words = ["warpmeter", "rebuild", "--remove-secrets"]
         words += ["--experiment", experiment] if experiment else []

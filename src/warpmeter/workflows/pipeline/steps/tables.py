@@ -8,12 +8,10 @@ from warpmeter.doctor.matrix import diagnose_matrix
 from warpmeter.sources.capture.run import store_capture
 from warpmeter.store.results import Results
 from warpmeter.support.errors import WarpmeterError
-from warpmeter.support.without_pandas import without_pandas
 from warpmeter.workflows.pipeline.plan import load_plan
 
 
 def run(path: Path) -> None:
-    without_pandas()
     plan = load_plan(path)
     results = Results(plan.results)
     problems = []
