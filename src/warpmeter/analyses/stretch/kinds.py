@@ -27,7 +27,7 @@ def kinds_of(work: Work, step: Integers, durations: Integers) -> Integers:
     if len(first) == 1:
         return np.zeros(len(durations), np.int64)
     shown = np.flatnonzero(first[content[step]] == step)
-    owner, what = content[step[shown]], what[shown]
+    owner, what = content[step[shown]], what[shown].astype(np.int64)
     # A graph is a kind that the program itself has made.
     is_graph = np.bincount(owner, work.in_graph[rows[shown]], len(seen)) > 0
     fewest = np.where(is_graph, 1, max(FEWEST_OF_A_KIND, LEAST_OF_A_KIND * len(durations)))

@@ -48,15 +48,16 @@ def _steps(run: StoredRun, work: Work) -> tuple[Found | None, dict[int, Series]]
     by_process = dict(work.by(work.process))
 
     def series_of(found: Found) -> dict[int, Series]:
-        return {one: Series.of(by_process[one], own, run.row) for one, own in found.marks.items()}
+        every = {one: Series.of(by_process[one], own, run.row) for one, own in found.marks.items()}
+        return {process: series for process, series in every.items() if series.steady.any()}
 
     if not (found := find_steps(by_process, run.read("nvtx_ranges", RANGE_COLUMNS))):
         return None, {}
     everyone = series_of(found)
     # A data loader, for one, runs between the ranges.
     if any(series.pauses for series in everyone.values()) and (whole := found.as_periods()):
-        return whole, series_of(whole)
-    return found, everyone
+        found, everyone = whole, series_of(whole)
+    return found if everyone else None, everyone
 
 
 def _step_columns(series: Series) -> dict[str, Any]:

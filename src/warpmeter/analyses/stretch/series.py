@@ -60,8 +60,6 @@ class Series:
             steady[0] &= not marks.lacks_lead_in or durations[0] >= 0.99 * durations[1:].min()
         if not is_mixed or has_start(run):
             steady[: _compiling_steps(durations)] = False
-        if not steady.any():
-            steady[-1] = True
         if run["steps_asked"]:
             steady[np.flatnonzero(steady)[: -run["steps_asked"]]] = False
         return cls(work, start, end, launches, kind, steady, is_mixed, step)

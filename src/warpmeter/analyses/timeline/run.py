@@ -37,7 +37,7 @@ def analyse(run: StoredRun) -> Iterator[Piece]:
         return
     (stretch,), everyone = run.read("stretch").to_pylist(), list(read_steps(run, work))
     shapes, ranks, findings = Shapes(run, work.names), _ranks(run), list[Finding]()
-    verdicts, devices = [], _devices(run, work, findings)
+    verdicts, devices = list[Row](), _devices(run, work, findings)
     del work
     for device in devices:
         where = {"device": None if device.number == MISSING else device.number, **run.identity}
