@@ -15,11 +15,12 @@ def test_the_largest_cause_and_its_line_follow_the_busy_figure(capture_tables):
     assert first.endswith("synchronization (cuStreamSynchronize) at samples/idle/item.py:17")
 
 
-def test_the_terminal_and_the_page_state_what_tracing_added():
+def test_the_terminal_and_the_page_call_tracings_share_an_estimate():
+    """19 launches follow the first."""
     views = views_of(run(*[("add", MS, MS)] * 20, tracing_ns_per_launch=2500.0))
-    assert "Up to 50 us of the idle time is tracing's own, by estimate." in lines(views)[0]
+    assert "not measured, perhaps 47.5 us." in lines(views)[0]
     page = write_report(views.results, views.experiment).read_text()
-    assert "tracing added up to 50 us of it, by estimate" in page
+    assert "not measured, perhaps 47.5 us." in page
 
 
 def test_what_is_not_known_is_not_listed():
