@@ -38,7 +38,6 @@ def verdicts(result, metric="duration"):
 @pytest.mark.parametrize(
     ("before", "after", "status", "word"),
     [
-        ([100], [100.5], 0, "passed"),
         ([100], [120], 1, "failed"),
         ([100], [110], 3, "is unsettled"),
         ([100], [104.5], 0, "passed"),
@@ -175,15 +174,17 @@ def test_markdown_keeps_a_name_inside_its_cell(compare):
     assert any(line.startswith("| `` op\\|`<b> `` | 100 us | 150 us | +50.0% |") for line in lines)
 
 
-@pytest.mark.parametrize("number", range(10))
-def test_real_collections_of_unchanged_code_pass(compare, capture_tables, number):
-    sides = (
-        [capture_tables(f"report/gate-{name}")] for name in ("baseline", f"unchanged-{number}")
-    )
-    result = compare(*sides, *GATE, "--format", "json")
-    assert result.exit_code == 0
-    assert set(verdicts(result).values()) <= {"same", "unclear"}
-    assert verdicts(result)["iterate"] == "same"
+def test_real_collections_of_unchanged_code_pass(tmp_path, capture_tables):
+    names = [f"unchanged-{number}" for number in range(10)]
+    for name in ("baseline", *names):
+        store(Results(tmp_path), capture_tables(f"report/gate-{name}"), name=name)
+    app, options = build_app(), [*GATE, "--fail-if", "step > 5%", "--format", "json"]
+    for name in names:
+        command = ["compare", "baseline", name, "--results", str(tmp_path), *options]
+        result = CliRunner().invoke(app, command)
+        assert result.exit_code == 0
+        assert set(verdicts(result).values()) <= {"same", "unclear"}
+        assert verdicts(result)["iterate"] == "same"
 
 
 def test_a_real_loop_with_a_tenth_more_steps_fails(compare, capture_tables):

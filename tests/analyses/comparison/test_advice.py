@@ -56,6 +56,15 @@ def test_advice_about_the_program_is_held_against_its_time_in_scope(compare):
     assert row["saved"] == pytest.approx(program_savings(KEPT)["layout-conversions"], abs=0.03)
 
 
+def test_advice_that_went_without_a_gain_is_not_resolved(tmp_path):
+    results = Results(tmp_path)
+    for name, kernel, us in [("a", "nchwToNhwcKernel", 100), ("b", "other", 196)]:
+        store(results, run(*[(kernel, us * US)] * 20), name=name)
+    command = f"compare a b --advice --format json --results {tmp_path}"
+    (row,) = json.loads(CliRunner().invoke(build_app(), command, catch_exceptions=False).stdout)
+    assert (row["status"], row["saved"]) == ("no-gain", pytest.approx(-0.96))
+
+
 @pytest.mark.parametrize("format", ["table", "markdown"])
 def test_people_see_it_without_asking(compare, format):
     printed = compare("layout-conversions", "fixed-layout-conversions", "--format", format)

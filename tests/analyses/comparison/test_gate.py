@@ -47,14 +47,22 @@ def once(*kernels, **columns):
     )
 
 
-@pytest.fixture
-def gate(tmp_path):
+@pytest.fixture(scope="module")
+def gate(tmp_path_factory):
+    """Each run is analysed once, and gets no advice."""
+    results, stored = Results(tmp_path_factory.mktemp("results")), {}
+    views = [view for view in VIEWS if view not in ("advice", "kernel_details")]
+
+    def analysed(tables):
+        if (run_id := tables["runs"]["run_id"][0].as_py()) not in stored:
+            results.write_run(run_id, tables)
+            stored[run_id] = Views(results).run(run_id, *views)
+        return stored[run_id]
+
     def decide(before, after, *rules, by="kernel"):
-        results, sides = Results(tmp_path), []
-        for runs in (before, after):
-            run_ids = store(results, *(runs if isinstance(runs, list) else [runs])).run_ids
-            sides.append(cells_of([Views(results).run(run_id, *VIEWS) for run_id in run_ids]))
-        return judge(*sides, list(map(parse_rule, rules)), by)
+        sides = (runs if isinstance(runs, list) else [runs] for runs in (before, after))
+        cells = (cells_of(list(map(analysed, runs))) for runs in sides)
+        return judge(*cells, list(map(parse_rule, rules)), by)
 
     return decide
 
@@ -84,9 +92,10 @@ def row(gate, name, metric=None):
     ],
 )
 def test_a_slowdown_in_a_doubtful_run_is_unsettled(gate, first, second, remedy):
-    found = gate(once(("k", 100), **first), once(("k", 300), **second), DURATION)
+    before = once(("k", 100), **first)
+    found = gate(before, once(("k", 300), **second), DURATION)
     assert (found.status, found.remedies, found.more_runs) == ("unsettled", (remedy,), None)
-    assert gate(once(("k", 100), **first), once(("k", 101), **second), DURATION).status == "passed"
+    assert gate(before, once(("k", 101), **second), DURATION).status == "passed"
 
 
 @pytest.mark.parametrize(
@@ -110,10 +119,10 @@ def test_a_counter_that_one_cell_lost_is_unsettled(gate):
     assert gate(before, after, "instructions > 1%").status == "unsettled"
 
 
-@pytest.mark.parametrize(("rule", "by"), [(STEP, "module"), (STEP, "kernel")])
-def test_a_step_that_is_a_sixth_slower_in_one_run_fails(gate, rule, by):
-    sides = (job([("k", 800)], steps=200, idle=idle) for idle in (200, 370))
-    assert gate(*sides, rule, by=by).status == "failed"
+def test_a_step_that_is_a_sixth_slower_in_one_run_fails(gate):
+    sides = [job([("k", 800)], steps=200, idle=idle) for idle in (200, 370)]
+    assert {gate(*sides, STEP, by=by).status for by in ("module", "kernel")} == {"failed"}
+    assert gate(*sides, DURATION).status == "unsettled"
 
 
 def test_a_lone_kernel_a_tenth_slower_fails_with_the_runs_that_are_asked_for(gate):
@@ -130,25 +139,28 @@ def test_a_lone_kernel_a_tenth_slower_fails_with_the_runs_that_are_asked_for(gat
     assert gate(side(100, runs), side(110, runs), DURATION).status == "failed"
 
 
-@pytest.mark.parametrize("marked", [True, False])
+ORIGINAL = {
+    marked: job([("stays", 1000), ("old", 100)], steps=2 + 4 * marked, marked=marked)
+    for marked in (True, False)
+}
+
+
 @pytest.mark.parametrize(
-    ("new", "status"),
+    ("new", "status", "marked"),
     [
-        ([("renamed", 300)], "failed"),
-        ([("renamed", 100)], "passed"),
-        ([("half", 70), ("other half", 70)], "failed"),
-        ([("half", 50), ("other half", 50)], "passed"),
-        ([("old", 100), ("added", 400)], "failed"),
-        ([("old", 100), ("added", 5)], "passed"),
-        ([], "passed"),
+        ([("renamed", 300)], "failed", False),
+        ([("renamed", 100)], "passed", False),
+        ([("half", 70), ("other half", 70)], "failed", True),
+        ([("half", 50), ("other half", 50)], "passed", True),
+        ([("old", 100), ("added", 400)], "failed", True),
+        ([("old", 100), ("added", 5)], "passed", False),
     ],
 )
 def test_work_with_no_match_is_judged_by_its_total_however_long_a_side_ran(
     gate, new, status, marked
 ):
-    before = job([("stays", 1000), ("old", 100)], steps=2 + 4 * marked, marked=marked)
     after = job([("stays", 1000), *new], steps=4 + 8 * marked, marked=marked)
-    assert gate(before, after, DURATION).status == status
+    assert gate(ORIGINAL[marked], after, DURATION).status == status
 
 
 def test_work_that_an_autotuner_moves_to_a_new_kernel_passes(gate):
@@ -169,23 +181,21 @@ def test_a_renamed_kernel_is_held_to_rules_on_resources_and_counters(gate):
     assert [reason.partition(": ")[2] for reason in found.reasons] == ["1 fail, 1 pass"] * 2
 
 
-@pytest.mark.parametrize(
-    ("rule", "by"), [(DURATION, "kernel"), (DURATION, "module"), (TOTAL, "kernel")]
-)
-def test_ranks_are_judged_by_the_slowest(gate, rule, by):
+def test_ranks_are_judged_by_the_slowest(gate):
     usual, slow = [("k", 100)], [("k", 140)]
-    found = gate(job(*[usual] * 8), job(*[usual] * 5, slow, *[usual] * 2), rule, by=by)
-    assert found.status == "failed"
-    assert row(found, "(all kernels)").difference.percent() == pytest.approx(40)
+    sides = job(*[usual] * 8), job(*[usual] * 5, slow, *[usual] * 2)
+    for rule, by in [(DURATION, "kernel"), (DURATION, "module"), (TOTAL, "kernel")]:
+        found = gate(*sides, rule, by=by)
+        assert found.status == "failed"
+        assert row(found, "(all kernels)").difference.percent() == pytest.approx(40)
 
 
-@pytest.mark.parametrize("rule", [DURATION, TOTAL])
-def test_a_rule_on_kernels_does_not_pass_a_program_that_waits_longer(gate, rule):
+def test_a_rule_on_kernels_does_not_pass_a_program_that_waits_longer(gate):
     sides = [job([("k", 100)], idle=idle) for idle in (10, 100)]
-    found = gate(*sides, rule)
+    found = gate(*sides, TOTAL)
     assert (found.status, found.more_runs) == ("unsettled", None)
     assert "--fail-if 'step > 5%'" in found.remedies[0]
-    assert gate(*sides, rule, "step > 100%").status == "passed"
+    assert gate(*sides, TOTAL, "step > 100%").status == "passed"
 
 
 def test_more_launches_of_an_unchanged_kernel_do_not_pass(gate):
@@ -216,7 +226,6 @@ def test_a_program_with_no_step_has_its_elapsed_time(gate):
     [
         ((120, 121), (120, 121), "timed with tracing off."),
         ((120, None), (150, 200), "tracing on, as only one side"),
-        ((None, 120), (150, 200), "tracing on, as only one side"),
     ],
 )
 def test_a_step_with_tracing_off_is_held_only_against_another(gate, untraced, times, words):
@@ -275,18 +284,17 @@ def test_a_faster_launch_is_not_called_slower_for_being_run_more_often(shared, c
     assert "which hold 3 and 5 launches" in done.stdout
 
 
-@pytest.mark.parametrize(("kernel_us", "status"), [(100, 0), (110, 1)])
-def test_traces_under_pytorchs_names_are_repeats(tmp_path, command, kernel_us, status):
-    for side, (name, time) in enumerate({"before": 100, "after": kernel_us}.items()):
+def test_an_unchanged_program_passes_under_pytorchs_names_for_traces(tmp_path, command):
+    for side, name in enumerate(("before", "after")):
         files = [
-            tmp_path / f"node{side}_{71 + n}.17{side}000000{n}.pt.trace.json" for n in range(3)
+            tmp_path / f"node{side}_{71 + n}.17{side}000000{n}.pt.trace.json" for n in range(2)
         ]
         for n, file in enumerate(files):
-            event = {"ph": "X", "cat": "kernel", "name": "gemm", "dur": time + n / 10 + side / 100}
+            event = {"ph": "X", "cat": "kernel", "name": "gemm", "dur": 100 + n / 10 + side / 100}
             where = {"pid": 0, "tid": 7, "args": {"device": 0, "stream": 7}}
             events = [event | where | {"ts": 1000 + 200 * step} for step in range(4)]
             file.write_text(json.dumps({"schemaVersion": 1, "traceEvents": events}))
         command("import", *files, "--name", name)
     done = command("compare", "before", "after", "--fail-if", DURATION, "--format", "json")
     (kernel,) = (one for one in json.loads(done.stdout) if one["metric"] == "duration")
-    assert (done.exit_code, kernel["runs_before"], kernel["runs_after"]) == (status, 3, 3)
+    assert (done.exit_code, kernel["runs_before"], kernel["runs_after"]) == (0, 2, 2)

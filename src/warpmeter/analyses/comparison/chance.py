@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.special import bdtr, ndtri, stdtrit
 
+from warpmeter.analyses.cells.intervals import SINGLE_RUN_SHARE
 from warpmeter.analyses.comparison import Change
 from warpmeter.analyses.comparison.scatter import ENOUGH_KERNELS
 from warpmeter.analyses.comparison.statistics import Difference
@@ -22,8 +23,6 @@ BEYOND_REACH = 0.02
 LOPSIDED = 0.005
 # Kernels that scatter by more than this from run to run have changed.
 MOST_NOISE = 0.055
-# The drift between two collections, which moves all their kernels alike.
-MOST_SHARED = 0.015
 # Noise leaves some interval in one gate of 20, but seldom one that is this much wider.
 WIDER = 1.1
 
@@ -61,7 +60,8 @@ def _within_noise(
     centre = reach = most = 0.0
     if len(moves) > ENOUGH_KERNELS:
         values = np.array(list(moves.values()))
-        centre = min(float(np.median(values)), MOST_SHARED)
+        # So much may move all the kernels of a run alike.
+        centre = min(float(np.median(values)), SINGLE_RUN_SHARE)
         other_way, far = values[values <= centre] - centre, abs(limit_percent) / 100
         over, under = int((values - centre > far).sum()), int((other_way < -far).sum())
         if len(other_way) and bdtr(under, over + under, 0.5) > LOPSIDED:

@@ -7,7 +7,7 @@ import numpy as np
 
 from warpmeter.analyses.cells.repeats import Cell
 from warpmeter.analyses.cells.sizes import SAME_WITHIN
-from warpmeter.analyses.comparison.samples import Quantity, Samples
+from warpmeter.analyses.comparison.samples import Quantity, Samples, step_rows
 from warpmeter.analyses.comparison.statistics import margin_of_mean
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import MISSING, integers, reals
@@ -34,12 +34,13 @@ class Pace:
 
     def __init__(self, old: Cell, new: Cell, *, stepped: bool) -> None:
         sides = [[run.stored for run in cell.used] for cell in (old, new)]
-        timed = [all(map(_has_untraced, runs)) for runs in sides]
+        timed = [
+            all(row["untraced_ns"] for run in runs for row in step_rows(run)) for runs in sides
+        ]
         self._stepped, self._untraced = stepped, all(timed)
         self._one_untraced = any(timed) and not self._untraced
         self.lost_step = not stepped and any(steady_steps(run) for runs in sides for run in runs)
-        kinds = (reals(runs[0].read("step_verdicts"), "kinds") for runs in sides)
-        self._is_mixed = any((own > 1).any() for own in kinds)
+        self._is_mixed = any(row["kinds"] > 1 for runs in sides for row in step_rows(runs[0]))
         self.name = STEP_NAME if stepped else ELAPSED_NAME
         times = [[self._time(run) for run in runs] for runs in sides]
         self._typical = [own[0] for own in times]
@@ -78,7 +79,7 @@ class Pace:
 
 
 def steady_steps(run: StoredRun) -> int:
-    return int(integers(run.read("step_verdicts", ["steps"]), "steps").max(initial=0))
+    return max((row["steps"] for row in step_rows(run)), default=0)
 
 
 def same_step(old: Cell, new: Cell) -> bool:
@@ -105,17 +106,12 @@ def same_step(old: Cell, new: Cell) -> bool:
     return any(math.isclose(*pair, rel_tol=SAME_WITHIN) for pair in signs)
 
 
-def _has_untraced(run: StoredRun) -> bool:
-    times = reals(run.read("step_verdicts"), "untraced_ns")
-    return bool(len(times) and np.isfinite(times).all())
-
-
 def _steps(run: StoredRun, *, untraced: bool) -> list[_Time]:
     steps = run.read("untraced_steps" if untraced else "steps")
     steps = steps if untraced else steps.filter(reals(steps, "steady") > 0)
     process, durations = integers(steps, "process"), reals(steps, "duration_ns")
     times = []
-    for row in run.read("step_verdicts").to_pylist():
+    for row in step_rows(run):
         own = durations[process == (MISSING if row["process"] is None else row["process"])]
         share = margin_of_mean(own) / own.mean()
         if untraced:

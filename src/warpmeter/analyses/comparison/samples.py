@@ -1,10 +1,10 @@
 """One cell of one side: each quantity of each kernel or other group, with a value for each run."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from functools import cached_property, lru_cache
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -74,7 +74,7 @@ class Samples:
         """A run adds no value for a quantity that some of the group's launches lack."""
         own = {LAUNCHES: Quantity(self.names, self.launches, exact=True), DURATION: self._time()}
         if self.kind == "kernel":
-            names, groups = self._aligned("run_groups")
+            names, groups = self._aligned(run.kernels for run in self.cell.used)
             own |= {one: Quantity(names, groups.matrix(one), exact=True) for one in RESOURCES}
         return own | self._metrics(self.kind)
 
@@ -108,8 +108,12 @@ class Samples:
         ends = np.cumsum(np.bincount(code[rows[order]][opens], minlength=len(names)))
         return dict(zip(names, np.split(means, ends), strict=False))
 
-    def _aligned(self, view: str) -> tuple[list[str], Aligned]:
-        tables = [_of_kind(run.stored.read(view), self.kind) for run in self.cell.used]
+    @cached_property
+    def _metric_rows(self) -> list[pa.Table]:
+        return [joined_metrics(run) for run in self.cell.used]
+
+    def _aligned(self, views: Iterable[pa.Table]) -> tuple[list[str], Aligned]:
+        tables = [_of_kind(table, self.kind) for table in views]
         found = Aligned(tables, ["name"])
         return found.first["name"].to_pylist(), found
 
@@ -118,14 +122,16 @@ class Samples:
         ticks = np.hypot(SINGLE_RUN_NS * launches, COLD_LAUNCH_NS) / (launches if is_kernel else 1)
         margin: Reals | float = 0.0
         if self.per_step and not is_kernel:
-            names, steps = self._aligned("step_groups")
+            names, steps = self._aligned(run.stored.read("step_groups") for run in self.cell.used)
             margins = mean_margin(*(steps.matrix(one) for one in ("deviation_ns", "steps")))
             margin = first_known(Quantity(names, margins).of(self.names).values[:, 0], 0)
         return Quantity(self.names, self._groups.matrix("time_ns"), margin, ticks)
 
     def _metrics(self, kind: str) -> dict[str, Quantity]:
-        tables = (_of_kind(joined_metrics(run), kind) for run in self.cell.used)
-        found = Aligned(list(tables), ["name", "source", "metric"])
+        tables = [_of_kind(table, kind) for table in self._metric_rows]
+        if not any(map(len, tables)):
+            return {}
+        found = Aligned(tables, ["name", "source", "metric"])
         values = np.where(found.matrix("complete") == 1, found.matrix("per_launch"), np.nan)
         first = found.first
         margin = np.nan_to_num((reals(first, "high") - reals(first, "low")) / 2)
@@ -151,9 +157,13 @@ class Samples:
         }
 
 
+@lru_cache(maxsize=64)
+def step_rows(run: StoredRun) -> list[dict[str, Any]]:
+    return run.read("step_verdicts").to_pylist()
+
+
 def is_sampled(cell: Cell) -> bool:
-    shapes = (run.stored.read("shapes", ["method"]) for run in cell.used)
-    return any(equals(table, "method", "sampled").any() for table in shapes)
+    return any(equals(run.kernels, "method", "sampled").any() for run in cell.used)
 
 
 def launch_jitters(old: Samples, new: Samples, pairs: Sequence[tuple[str, str]]) -> Reals:
@@ -177,7 +187,7 @@ def _slowest(run: StoredRun, kind: str, per_step: bool) -> tuple[pa.Table, float
     launches, steady = reals(rows, "launches"), reals(rows, "steady_launches") * per_step
     timed = np.where(reals(rows, "timed") == launches, 1, np.nan)
     total_ns, steady_ns = (reals(rows, one) * timed for one in ("total_ns", "steady_ns"))
-    counted = {row["device"]: row["steps"] for row in run.read("step_verdicts").to_pylist()}
+    counted = {row["device"]: row["steps"] for row in step_rows(run) if per_step}
     steps = np.array([counted.get(one, np.nan) for one in rows["device"].to_pylist()], float)
     time_ns = total_ns
     if kind == "kernel":
