@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import cache
@@ -52,21 +53,23 @@ class Sql(ExitStack):
 
     def __call__(self, text: str, /, **tables: pa.Table) -> pa.Table:
         """The rows of the last statement."""
-        rows = self._run(text, tables)
-        return pa.table({}) if rows is None else rows.to_arrow_table()
+        self._add(text, tables)
+        with warnings.catch_warnings():
+            # Of a copy of the rows. Without it, DuckDB plans each query twice, which costs more.
+            warnings.simplefilter("ignore", UserWarning)
+            return self._cursor.execute(text).to_arrow_table()
 
     def batches(self, text: str, /, **tables: pa.Table) -> Iterator[pa.Table]:
-        """For results with a row a launch. Run nothing else in the session meanwhile."""
-        for batch in self._run(text, tables).to_arrow_reader(ROWS_PER_GROUP):
-            yield pa.table(batch)
+        """For large results. Run nothing else in the session meanwhile."""
+        self._add(text, tables)
+        return map(pa.table, self._cursor.sql(text).to_arrow_reader(ROWS_PER_GROUP))
 
-    def _run(self, text: str, tables: Mapping[str, pa.Table]) -> Any:
+    def _add(self, text: str, tables: Mapping[str, pa.Table]) -> None:
         for name, table in tables.items():
             self._cursor.register(name, table)
         self._known.update(tables)
         for view in set(_NAMED.findall(text)).intersection(all_schemas()) - self._known:
             self._add_view(view)
-        return self._cursor.sql(text)
 
     def _add_view(self, view: str) -> None:
         assert self._stored, f"no table {view}"

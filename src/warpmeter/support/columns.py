@@ -1,4 +1,4 @@
-"""Arrow columns as NumPy arrays, for grouping without Acero, which is slow to import."""
+"""Arrow columns as NumPy arrays, and back."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -62,6 +62,8 @@ def _encoded(chunk: Any) -> Any:
     if not pa.types.is_dictionary(chunk.type):
         return chunk.cast(pa.string()).dictionary_encode()
     indices, words = chunk.indices, chunk.dictionary
+    if chunk.type == ENCODED_TEXT and len(words) < 2 and not words.null_count:
+        return chunk
     if len(words) > len(chunk):
         used = indices.dictionary_encode()
         indices, words = used.indices, words.take(used.dictionary)

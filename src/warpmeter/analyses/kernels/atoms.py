@@ -8,67 +8,55 @@ added up by any kind of group. A group is a `kind` and an `id`.
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from warpmeter.analyses.kernels import PLACES, RESOURCES, UNNAMED
 from warpmeter.analyses.kernels.sites import OF_SITES, named_sites
 from warpmeter.analyses.sql import Sql
-from warpmeter.support.columns import encoded_text
+from warpmeter.support.columns import coded_text, codes
+from warpmeter.support.row_keys import row_keys
 
-_FORM = ("kernel", "symbol", "grid", "block", *RESOURCES)
-_PLACE = ("nvtx", "operator", "module", "python_file", "python_line", *OF_SITES)
+_SHAPE = ("kernel", "symbol", "grid", "block")
+_FORM = (*_SHAPE, *RESOURCES)
+_PLACE = ("nvtx", "operator", "module", "python_file", "python_line", "phase", "rank", "device")
+
+# Forms and places are numbered first, so that a long name is not kept for each atom.
+_DISTINCT = "SELECT {} FROM launches WHERE in_scope IS NOT false GROUP BY ALL ORDER BY min(launch)"
 
 
-def _same(table: str, columns: tuple[str, ...]) -> str:
-    return " AND ".join(f"scoped.{one} IS NOT DISTINCT FROM {table}.{one}" for one in columns)
+def _joined(table: str, columns: tuple[str, ...]) -> str:
+    same = (f"launches.{one} IS NOT DISTINCT FROM {table}.{one}" for one in columns)
+    return f"JOIN {table} ON {' AND '.join(same)}"
 
 
-# Names are numbered first, so that a long one is in memory once.
-_DISTINCT = f"""
-CREATE TEMP VIEW scoped AS
-SELECT *, phase = 'backward' AS backward
-FROM launches POSITIONAL JOIN (SELECT in_stretch, step FROM launch_steps)
-WHERE in_scope IS NOT false;
-
-CREATE TEMP TABLE forms AS
-SELECT *, dense_rank() OVER (ORDER BY first_launch) - 1 AS shape,
-    row_number() OVER (ORDER BY launch) AS form
-FROM (
-    SELECT {", ".join(_FORM)}, min(launch) AS launch, first(cluster) AS cluster,
-        min(min(launch)) OVER (PARTITION BY kernel, symbol, grid, block) AS first_launch,
-        min(min(launch)) OVER (PARTITION BY kernel) AS kernel_launch
-    FROM scoped GROUP BY {", ".join(_FORM)}
-);
-SELECT {", ".join(_PLACE)} FROM scoped GROUP BY ALL ORDER BY min(launch)
-"""
 # An atom's number holds its form, its site, and three flags.
 _ATOMS = f"""
 CREATE TEMP TABLE members AS
-SELECT scoped.launch, process::INT AS process, step::INT AS step, duration_ns::DOUBLE AS ns,
+SELECT launches.launch, process::INT AS process, step::INT AS step, duration_ns::DOUBLE AS ns,
     coalesce(invocations, 1)::INT AS weight,
     (form << 32) + (site << 3) + 4 * in_stretch::INT + 2 * (selected IS NOT false)::INT
-        + (duration_ns IS NOT NULL)::INT AS atom
-FROM scoped JOIN forms ON {_same("forms", _FORM)} JOIN places ON {_same("places", _PLACE)};
+        + (duration_ns NOT NULL)::INT AS atom
+FROM launches POSITIONAL JOIN (SELECT in_stretch, step FROM launch_steps)
+{_joined("forms", _FORM)} {_joined("places", _PLACE)} WHERE in_scope IS NOT false;
 
 CREATE TEMP TABLE atoms AS
 SELECT atom, launches, total_ns, atom & 4 > 0 AS in_stretch, atom & 2 > 0 AS picked,
-    shape, head.kernel, {", ".join((*PLACES, *OF_SITES, *RESOURCES))}, NULL::BIGINT AS range
-FROM (SELECT atom, sum(weight)::DOUBLE AS launches, sum(weight * ns) AS total_ns
-    FROM members GROUP BY ALL)
-JOIN forms ON form = atom >> 32
-JOIN (SELECT launch, shape AS kernel FROM forms) head ON head.launch = kernel_launch
-JOIN site_ids ON site = (atom >> 3) % (1 << 29);
-
-SELECT shape, coalesce(nullif(kernel, ''), '{UNNAMED["kernel"]}') AS kernel, symbol, grid, block,
-    cluster, launch
-FROM forms WHERE launch = first_launch ORDER BY shape
+    shape, kernel_id AS kernel, {", ".join((*PLACES, *OF_SITES, *RESOURCES))}, NULL::INT AS range,
+    0::DOUBLE AS counted, NULL::DOUBLE AS counted_ns, NULL::TEXT AS method
+FROM (
+    SELECT atom, sum(weight)::DOUBLE AS launches, sum(weight * ns) AS total_ns
+    FROM members GROUP BY atom
+) JOIN forms ON form = atom >> 32 JOIN sites ON site = (atom >> 3) % (1 << 29)
 """
-# A group's figures describe its launches in the stretch, or the others if it has none there.
+# An atom once for each of its groups. A group's figures describe its launches in the stretch, or
+# the others if it has none there.
+_KINDS = ["shape", "kernel", *PLACES, "range"]
 OWNED = f"""
 CREATE TEMP TABLE owned AS
 SELECT *, in_stretch = max(in_stretch) OVER (PARTITION BY kind, id) AS described
-FROM (SELECT *, shape AS own_shape FROM atoms)
-UNPIVOT (id FOR kind IN (own_shape AS shape, kernel, {", ".join(PLACES)}, range))
+FROM (SELECT *, unnest({_KINDS}) AS kind, unnest([{", ".join(_KINDS)}]) AS id FROM atoms)
+WHERE id NOT NULL
 """
 
 
@@ -77,14 +65,25 @@ class Members:
     shapes: pa.Table
     """In the order of their numbers."""
     names: dict[str, Any]
-    """By kind, an array of the groups' names. A kernel's id is that of its first shape."""
+    """For each kind that the run knows, an array of its groups' names."""
 
 
 def read_members(sql: Sql) -> Members:
     """Makes the tables `members`, with a row a launch, and `atoms`."""
-    places = sql(_DISTINCT)
+    firsts = ("min(launch) AS launch", "first(cluster) AS cluster")
+    forms = sql(_DISTINCT.format(", ".join((*_FORM, *firsts))))
+    places = sql(_DISTINCT.format(", ".join(_PLACE)))
+    (shape, first), (kernel, words) = row_keys(forms, _SHAPE), codes(forms, "kernel")
     site, sites, names = named_sites(places)
-    shapes = sql(_ATOMS, places=places.append_column("site", site), site_ids=sites)
-    kernels = encoded_text(shapes["kernel"])
-    shapes = shapes.set_column(1, "kernel", kernels)
-    return Members(shapes, {"kernel": kernels, **names})
+    numbers = pa.table({"form": np.arange(len(forms)), "shape": shape, "kernel_id": kernel})
+    sql(
+        _ATOMS, forms=beside(forms, numbers), places=places.append_column("site", site), sites=sites
+    )
+    kernels = coded_text(np.arange(len(words)), [word or UNNAMED["kernel"] for word in words])
+    shapes = forms.select(["symbol", "grid", "block", "cluster", "launch"]).take(first)
+    named = pa.table({"shape": np.arange(len(first)), "kernel": kernels.take(kernel[first])})
+    return Members(beside(shapes, named), {"kernel": kernels, **names})
+
+
+def beside(left: pa.Table, right: pa.Table) -> pa.Table:
+    return pa.table([*left.columns, *right.columns], [*left.column_names, *right.column_names])

@@ -23,13 +23,17 @@ WITH sums AS (
         sum(if(in_stretch AND backward, total_ns, 0)) AS backward_ns,
         sum(total_ns) FILTER (described) / sum(launches) FILTER (described AND total_ns NOT NULL)
             AS mean_ns,
+        sum(counted)::BIGINT AS counted,
+        sum(launches * counted_ns) FILTER (described)
+            / sum(launches) FILTER (described AND counted_ns NOT NULL) AS counted_ns,
+        max(method) FILTER (described) AS method,
         max(COLUMNS({list(RESOURCES)})) FILTER (described)
     FROM owned GROUP BY kind, id
 ), ends AS (
     SELECT kind, id, min(ns) AS min_ns, median(ns) AS median_ns, max(ns) AS max_ns
     FROM members JOIN (FROM owned WHERE kind = 'kernel' AND described) USING (atom) GROUP BY ALL
 )
-SELECT * RENAME (inside AS launches, inside_ns AS total_ns),
+SELECT * RENAME (inside AS launches, inside_ns AS total_ns), kind || id AS owner,
     finite(inside_ns / sum(inside_ns) OVER (PARTITION BY kind)) AS share
 FROM sums LEFT JOIN ends USING (kind, id)
 ORDER BY inside = 0, coalesce(inside_ns, 0) DESC, outside_ns DESC, id

@@ -37,7 +37,4 @@ def ratios_of(counters: Mapping[str, Row]) -> Iterator[tuple[Row, list[Row]]]:
                 for one in side
             ]
             named = {"metric": ratio["name"], "unit": ratio["unit"], "method": above[0]["method"]}
-            yield (
-                named | {"source": "ratio", "rollup": "rate", "of_ranges": above[0]["of_ranges"]},
-                terms,
-            )
+            yield named | {"source": "ratio", "rollup": "rate"}, terms

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from warpmeter.analyses.kernels import CALLERS, PLACES, UNNAMED, VIEWS, figures, values
-from warpmeter.analyses.kernels.atoms import OWNED, Members, read_members
+from warpmeter.analyses.kernels.atoms import OWNED, Members, beside, read_members
 from warpmeter.analyses.resources.groups import group_verdicts, watches_dram
 from warpmeter.analyses.sql import Sql, as_view
 from warpmeter.store.schemas import Piece
@@ -31,16 +32,16 @@ def summarize(run: StoredRun) -> Iterator[Piece]:
             ):
                 own = rows.filter(equals(rows, "kind", kind))
                 if kind == "shape":
-                    view, own = of_shapes, _beside(own, members.shapes.take(own["id"]))
+                    view, own = of_shapes, beside(own, members.shapes.take(own["id"]))
                 else:
                     name = encoded_text(names[kind]).take(own["id"])
                     view, own = of_groups, own.append_column("name", name)
                 yield view, as_view(VIEWS[view], own, **run.identity)
 
-        rows = _with_places(sql, _figures(sql, run, members, catalog), members)
+        rows = _with_places(sql, _judged(sql, sql(figures.FIGURES), run, members, catalog), members)
         yield from pieces(rows, "run_groups", "shapes")
         for rows in sql.batches(values.VALUES) if len(catalog) else ():
-            rows = _beside(rows, catalog.drop_columns("number").take(rows["number"]))
+            rows = beside(rows, catalog.drop_columns("number").take(rows["number"]))
             yield from pieces(rows, "run_group_metrics", "shape_metrics")
         yield from pieces(sql(figures.RANKS), "rank_groups")
         for rows in figures.step_figures(sql, run):
@@ -52,20 +53,17 @@ def summarize(run: StoredRun) -> Iterator[Piece]:
             )
 
 
-def _figures(sql: Sql, run: StoredRun, members: Members, catalog: pa.Table) -> pa.Table:
-    rows = sql(figures.FIGURES)
-    if not equals(catalog, "source", "counter").any():
-        return rows.append_column("counted", pa.repeat(0, len(rows)))
-    parts = sql(values.PARTS)
-    means = sql(
-        "SELECT part, number, value FROM means"
-        if watches_dram(catalog)
-        else "SELECT part, number, value FROM means LIMIT 0"
-    )
-    means = means.append_column("metric", catalog["metric"].take(means["number"]))
+def _judged(
+    sql: Sql, rows: pa.Table, run: StoredRun, members: Members, catalog: pa.Table
+) -> pa.Table:
+    if not watches_dram(catalog):
+        return rows
+    parts, means = sql(values.PARTS), sql(values.MEANS)
     parts = parts.append_column("grid", members.shapes["grid"].take(parts["shape"]))
+    means = means.append_column("metric", catalog["metric"].take(means["number"]))
     verdicts = group_verdicts(run.row, parts, means)
-    return sql(values.JUDGED, figures=rows, parts=parts, verdicts=verdicts)
+    found = verdicts.take(pc.index_in(rows["owner"], verdicts["owner"]))
+    return beside(rows, found.drop_columns("owner"))
 
 
 def _with_places(sql: Sql, rows: pa.Table, members: Members) -> pa.Table:
@@ -95,8 +93,4 @@ def _callers(sql: Sql, members: Members) -> pa.Table:
             name if name != UNNAMED[kind] else None for name in members.names[kind].to_pylist()
         ]
         named[kind] = encoded_text(pa.array(known, pa.string())).take(rows[kind])
-    return _beside(rows.select(["launches", "total_ns", "share"]), pa.table(named))
-
-
-def _beside(left: pa.Table, right: pa.Table) -> pa.Table:
-    return pa.table([*left.columns, *right.columns], [*left.column_names, *right.column_names])
+    return beside(rows.select(["launches", "total_ns", "share"]), pa.table(named))

@@ -24,6 +24,8 @@ _NUMBERED = re.compile(r"([A-Z]\w*_)?\d+")
 def named_sites(places: pa.Table) -> tuple[Any, pa.Table, dict[str, Any]]:
     """Each place's site, each site's groups, and their names for each kind that the run knows."""
     rows = places.to_pylist()
+    for row in rows:
+        row["backward"] = row["phase"] == "backward"
     modules = layer_names(
         (row["module"], None if row["backward"] else row["operator"]) for row in rows
     )
@@ -69,7 +71,9 @@ def layer_names(calls: Iterable[tuple[str | None, str | None]]) -> dict[str, str
             if len(path) > depth and (found := _NUMBERED.fullmatch(path[depth])):
                 family = families[*path[:depth], name := f"{found[1] or ''}N"]
                 runs = family.setdefault(path[depth], set())
-                runs |= {""} if len(path) > depth + 1 else operators[module] - {None}
+                # Instances are numbered through all layers, so no two layers share a number.
+                is_block = len(path) > depth + 1 or (found[1] and path[depth - 1].endswith("_N"))
+                runs |= {""} if is_block else operators[module] - {None}
                 numbered.append((path, name))
         repeated = {key: _repeated(family) for key, family in families.items()}
         for path, name in numbered:

@@ -8,9 +8,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from warpmeter.analyses.kernels.ratios import ratios_of
+from warpmeter.analyses.kernels.ratios import Row, ratios_of
 from warpmeter.analyses.sql import Sql
-from warpmeter.store.parquet import encoded_schema
+from warpmeter.store.parquet import conform, encoded_schema
 from warpmeter.store.schemas.types import FLAG, INTEGER, TEXT
 from warpmeter.store.stored import StoredRun
 
@@ -19,13 +19,9 @@ _CATALOG = pa.schema(
     | {"number": INTEGER, "of_ranges": FLAG}
 )
 _SHARED_MEMORY = {"share_of_peak": "rate", "complete": "min"}
-# Ranges with a name, or without a launch, have counters and no time.
 _READINGS = {
-    "metrics": """
-        SELECT launch, 'counter' AS source, metric, method, unit, reason, value, low, high,
-            CASE WHEN launch IS NULL OR range_name IS NOT NULL
-                THEN coalesce(range_name, kernel || ' (untimed)', '(unnamed range)') END AS range
-        FROM metrics""",
+    "metrics": "SELECT launch, 'counter' AS source, metric, method, unit, reason, value, low, high"
+    " FROM metrics",
     "derived": "SELECT launch, 'derived' AS source, metric, reason, value FROM derived",
     "shared_memory": """
         SELECT launch, 'shared_memory' AS source, metric, value
@@ -33,80 +29,95 @@ _READINGS = {
             FROM shared_memory)
         UNPIVOT INCLUDE NULLS (value FOR metric IN (COLUMNS(* EXCLUDE launch)))""",
 }
+# Ranges with a name, or without a launch, have counters and no time. Each name is an atom below 0.
+_LOOSE = """(
+    SELECT *, coalesce(range_name, kernel || ' (untimed)', '(unnamed range)') AS name
+    FROM metrics WHERE launch IS NULL OR range_name NOT NULL
+)"""
+_RANGES = f"""
+SELECT name, max(n) AS launches, -row_number() OVER (ORDER BY min(first), name) AS atom
+FROM (SELECT name, count(*) AS n, min(range) AS first FROM {_LOOSE} GROUP BY name, metric, method)
+GROUP BY name ORDER BY atom DESC
+"""
+_OF_RANGES = f"""
+UNION ALL BY NAME SELECT atom, 'counter' AS source, metric, method, unit, reason, value, low, high,
+    1 AS w, 1 AS t, row_number() OVER () AS place
+FROM {_LOOSE} JOIN counted_ranges USING (name)
+"""
+_RANGE_ATOMS = """
+INSERT INTO atoms BY NAME
+SELECT atom, launches, true AS in_stretch, true AS picked, 0 AS counted, -atom - 1 AS range
+FROM counted_ranges
+"""
 # A launch without a time weighs next to nothing in a rate, unless all are so.
 _SUMS = """
 CREATE TEMP TABLE sums AS
-SELECT atom, range, source, metric, method, unit, reason, value IS NOT NULL AS known,
-    min(place) AS place, count(*)::DOUBLE AS n_rows, sum(w) AS n, sum(w * ns) AS ns,
-    sum(w * value) AS value, sum(w * low) AS low, sum(w * high) AS high,
+SELECT atom, source, metric, method, value NOT NULL AS known, atom < 0 AS of_ranges,
+    first(unit) AS unit, first(reason) AS reason, min(place) AS place,
+    sum(w) AS w, sum(w * value) AS w_value, sum(w * low) AS w_low, sum(w * high) AS w_high,
     sum(t) AS t, sum(t * value) AS t_value, sum(t * low) AS t_low, sum(t * high) AS t_high,
     min(value) AS least, max(value) AS most
 FROM (
-    SELECT *, coalesce(weight, 1)::DOUBLE AS w, w * greatest(ns, 2 ** -30) AS t
-    FROM (SELECT *, row_number() OVER () AS place FROM ({readings}))
-    LEFT JOIN members USING (launch)
-)
-GROUP BY atom, range, source, metric, method, unit, reason, known;
+    FROM (SELECT *, row_number() OVER () AS place FROM ({readings})) JOIN (
+        SELECT launch, atom, weight::DOUBLE AS w, w * greatest(ns, 2 ** -30) AS t FROM members
+    ) USING (launch) {of_ranges}
+) GROUP BY atom, source, metric, method, known;
 
-CREATE TEMP TABLE counted_ranges AS
-SELECT range, -row_number() OVER (ORDER BY min(place)) AS atom, max(n_rows) AS launches
-FROM (SELECT range, metric, min(place) AS place, sum(n_rows) AS n_rows FROM sums GROUP BY ALL)
-WHERE range IS NOT NULL GROUP BY range;
-
-INSERT INTO atoms BY NAME
-SELECT atom, launches, true AS in_stretch, true AS picked, -atom - 1 AS range FROM counted_ranges;
-
-CREATE TEMP VIEW atom_sums AS
-SELECT *, false AS of_ranges FROM sums WHERE atom IS NOT NULL UNION ALL
-SELECT s.* REPLACE (r.atom AS atom, NULL AS ns), true
-FROM sums s JOIN counted_ranges r USING (range);
-
--- Of a counter that was both counted and sampled, the counts stand unless there are none.
-SELECT of_ranges, source, metric, method, arg_min_null(unit, place) AS unit FROM atom_sums
-GROUP BY of_ranges, source, metric, method
-QUALIFY 1 = row_number() OVER (
-    PARTITION BY of_ranges, source, metric ORDER BY bool_or(known) DESC, method, min(place)
-)
-ORDER BY min(min(place)) OVER (PARTITION BY of_ranges, source, metric)
+SELECT of_ranges, source, metric, method, first(unit) AS unit, sum(w * known::INT) AS n,
+    n < (SELECT sum(launches) FROM atoms WHERE atom >= 0) OR of_ranges AS has_holes
+FROM sums GROUP BY of_ranges, source, metric, method ORDER BY min(place)
+"""
+_MEASURED = """
+CREATE TEMP TABLE filled AS
+SELECT atom, number, CASE WHEN NOT known THEN reason END AS reason, w * known::INT AS measured,
+    measured AS n, CASE WHEN known AND atom >= 0 AND atom & 1 = 1 THEN t END AS ns,
+    ns AS covered_ns,
+    CASE WHEN rollup = 'rate' THEN t ELSE w END * known::INT AS below,
+    CASE WHEN rollup = 'rate' THEN t_value ELSE w_value END AS above,
+    CASE WHEN rollup = 'rate' THEN t_low ELSE w_low END AS low,
+    CASE WHEN rollup = 'rate' THEN t_high ELSE w_high END AS high, least, most
+FROM sums JOIN catalog USING (of_ranges, source, metric)
+WHERE sums.method IS NOT DISTINCT FROM catalog.method
 """
 # Launches that were not picked get their shape's mean, from the stretch if it has any. Holes in
 # samples get its rate for their time. A launch that was picked and has no count stays without:
 # something went wrong with it.
-_FILLED = """
-CREATE TEMP TABLE filled AS
-WITH own AS (
-    SELECT atom, number, arg_min(reason, place) FILTER (NOT known) AS reason,
-        sum(n) FILTER (known) AS n, sum(ns) FILTER (known) AS ns,
-        sum(if(rollup = 'rate', t, n)) FILTER (known) AS below,
-        sum(if(rollup = 'rate', t_value, value)) AS above,
-        sum(if(rollup = 'rate', t_low, low)) AS low, sum(if(rollup = 'rate', t_high, high)) AS high,
-        min(least) AS least, max(most) AS most
-    FROM atom_sums s JOIN catalog c USING (of_ranges, source, metric)
-    WHERE s.method IS NOT DISTINCT FROM c.method GROUP BY ALL
-), donors AS (
+_ESTIMATED = """
+INSERT INTO filled BY NAME
+WITH donors AS (
     SELECT shape, number, sum(COLUMNS('^(n|ns|below|above|low|high)$')), min(least) AS least,
         max(most) AS most
-    FROM own JOIN atoms USING (atom) WHERE n > 0 GROUP BY shape, number, in_stretch, ns IS NULL
+    FROM filled JOIN atoms USING (atom) WHERE n > 0 GROUP BY shape, number, in_stretch, ns IS NULL
     QUALIFY 1 = row_number() OVER (PARTITION BY shape, number ORDER BY in_stretch DESC, ns IS NULL)
 ), holes AS (
-    SELECT a.atom, c.number, rollup, launches, total_ns, o, d, coalesce(o.n, 0) AS measured,
-        if(d.n > 0 AND (method = 'sampled' OR NOT picked), launches - measured, 0) AS lacking,
-        if(lacking > 0, coalesce(
-            if(method = 'sampled', (total_ns - coalesce(o.ns, 0)) / nullif(d.ns, 0), NULL),
-            lacking / d.n
-        ), NULL) AS share
+    SELECT a.atom, c.number, rollup, d.* EXCLUDE (number), c.method = 'sampled' AS sampled,
+        CASE WHEN d.n > 0 AND (sampled OR NOT picked) THEN launches - coalesce(o.n, 0) ELSE 0 END
+            AS lacking,
+        CASE WHEN lacking > 0 THEN total_ns - coalesce(o.ns, 0) END AS covered_ns,
+        coalesce(CASE WHEN sampled THEN finite(covered_ns / d.ns) END, nullif(lacking, 0) / d.n)
+            AS share
     FROM atoms a JOIN catalog c ON of_ranges = (a.atom < 0) AND source != 'ratio'
-    LEFT JOIN own o ON o.atom = a.atom AND o.number = c.number
+    LEFT JOIN (SELECT atom, number, n, ns FROM filled WHERE n > 0) o USING (atom, number)
     LEFT JOIN donors d ON d.shape = a.shape AND d.number = c.number
+    WHERE coalesce(o.n, 0) < launches
 )
-SELECT atom, number, o.reason, measured, measured + lacking AS n,
-    if(lacking > 0, total_ns, o.ns) AS covered_ns, plus(o.ns, share * d.ns) AS ns,
-    if(rollup = 'rate', plus(o.below, share * d.below), n) AS below,
-    plus(o.above, share * d.above) AS above,
-    plus(o.low, share * d.low) AS low, plus(o.high, share * d.high) AS high,
-    coalesce(o.least, if(lacking > 0, d.least, NULL)) AS least,
-    coalesce(o.most, if(lacking > 0, d.most, NULL)) AS most
+SELECT atom, number, 0 AS measured, lacking AS n, covered_ns,
+    share * COLUMNS('^(ns|above|low|high)$'),
+    CASE WHEN rollup = 'rate' THEN share * below ELSE lacking END AS below,
+    CASE WHEN lacking > 0 THEN COLUMNS('least|most') END
 FROM holes
+"""
+# An atom's counters belong to the mean time of the launches that have its fullest one.
+_COUNTED = """
+UPDATE atoms SET counted = found.counted, counted_ns = found.counted_ns, method = found.method
+FROM (
+    SELECT atom, max(measured) AS counted, arg_max(ns / n, n) AS counted_ns, max(method) AS method
+    FROM (
+        SELECT atom, coalesce(method, 'counted') AS method, sum(COLUMNS('^(measured|n|ns)$'))
+        FROM filled JOIN catalog USING (number) WHERE source = 'counter' AND n > 0
+        GROUP BY atom, number, method
+    ) GROUP BY atom
+) found WHERE atoms.atom = found.atom
 """
 # Each term is divided by its own launches or time, and a ratio covers what its scarcest term does.
 _RATIOS = """
@@ -115,7 +126,11 @@ SELECT atom, ratio AS number, min(measured) AS measured, min(n) AS n, min(ns) AS
     min(covered_ns) AS covered_ns,
     min(size) * sum(scale * COLUMNS('^(above|low|high)$') / size) FILTER (is_above),
     min(size) * coalesce(sum(above / size) FILTER (NOT is_above), 1) AS below
-FROM (SELECT *, if(per_time, ns, n) AS size FROM filled JOIN terms ON term = number)
+FROM (
+    SELECT atom, ratio, term, is_above, scale, if(per_time, sum(ns), sum(n)) AS size,
+        sum(COLUMNS('^(measured|n|ns|covered_ns|above|low|high)$'))
+    FROM filled JOIN terms ON term = number GROUP BY atom, ratio, term, is_above, scale, per_time
+)
 GROUP BY atom, ratio HAVING min(coalesce(size, 0)) > 0
 """
 _EACH = """CASE any_value(rollup) WHEN 'min' THEN min(least) WHEN 'max' THEN max(most)
@@ -140,66 +155,64 @@ FROM filled JOIN catalog USING (number) JOIN (
 GROUP BY kind, id, number HAVING sum(n) > 0 OR any_value(source) IN ('counter', 'derived')
 ORDER BY kind, id, number
 """
-# A part is a group's launches of one shape. Its counters belong to the time of its fullest one.
-PARTS = f"""
-CREATE TEMP TABLE in_parts AS
-SELECT *, dense_rank() OVER (ORDER BY kind, id, shape) AS part FROM owned WHERE described;
-
-CREATE TEMP TABLE means AS
-SELECT part, number, {_EACH} AS value, sum(n) AS n, bool_or(method = 'sampled') AS sampled,
-    sum(ns) / sum(n) FILTER (ns NOT NULL) AS ns
-FROM filled JOIN catalog USING (number) JOIN in_parts USING (atom)
-WHERE source = 'counter' AND n > 0 GROUP BY ALL;
-
-FROM (
-    SELECT part, kind || id AS owner, shape, sum(launches) AS launches, sum(total_ns) AS total_ns
-    FROM in_parts GROUP BY ALL
-) JOIN (
-    SELECT part, first(ns ORDER BY n DESC, number) AS counted_ns, bool_or(sampled) AS sampled
-    FROM means GROUP BY part
-) USING (part)
-ORDER BY part
+# A part is a group's launches of one shape.
+PARTS = """
+CREATE TEMP TABLE parts AS
+SELECT row_number() OVER () AS part, * FROM (
+    SELECT kind || id AS owner, shape, list(atom) AS own, sum(launches) AS launches,
+        sum(total_ns) AS total_ns,
+        sum(launches * counted_ns) / sum(launches) FILTER (counted_ns NOT NULL) AS counted_ns
+    FROM owned WHERE described AND kind != 'range' GROUP BY ALL
+);
+SELECT * EXCLUDE own FROM parts
 """
-JUDGED = """
-SELECT * FROM (SELECT *, kind || id AS owner, row_number() OVER () AS place FROM figures)
-JOIN (
-    SELECT kind, id, coalesce(sum(counted), 0)::BIGINT AS counted FROM owned LEFT JOIN (
-        SELECT atom, max(measured) AS counted FROM filled JOIN catalog USING (number)
-        WHERE source = 'counter' GROUP BY atom
-    ) USING (atom) GROUP BY ALL
-) USING (kind, id)
-LEFT JOIN (
-    SELECT owner, first(counted_ns) AS counted_ns,
-        if(bool_or(sampled), 'sampled', 'counted') AS method
-    FROM parts GROUP BY owner
-) USING (owner)
-LEFT JOIN verdicts USING (owner)
-ORDER BY place
+MEANS = f"""
+SELECT part, number, {_EACH} AS value
+FROM (SELECT part, unnest(own) AS atom FROM parts)
+JOIN (FROM filled JOIN catalog USING (number) WHERE source = 'counter' AND n > 0) USING (atom)
+GROUP BY ALL
 """
 
 
 def read_values(sql: Sql, run: StoredRun) -> tuple[pa.Table, Any]:
     """Makes `filled`, and adds ranges to `atoms`. Gives the metrics and the ranges' names."""
-    others = [text for view, text in _READINGS.items() if view != "metrics" and run.count(view)]
-    if not others and not run.count("metrics"):
+    if not any(map(run.count, _READINGS)):
         return _CATALOG.empty_table(), None
-    readings = " UNION ALL BY NAME ".join([_READINGS["metrics"], *others])
-    metrics = sql(_SUMS.format(readings=readings)).to_pylist()
-    for number, one in enumerate(metrics):
-        one |= {"number": number, "rollup": _rollup(one["source"], one["metric"])}
-    terms = []
-    for of_ranges in (False, True):
-        own = (
-            one for one in metrics if (one["source"], one["of_ranges"]) == ("counter", of_ranges)
-        )
-        for ratio, its in ratios_of({one["metric"]: one for one in own}):
-            terms += [term | {"ratio": len(metrics)} for term in its]
-            metrics.append(ratio | {"number": len(metrics)})
-    catalog = pa.Table.from_pylist(metrics, encoded_schema(_CATALOG))
-    sql(_FILLED, catalog=catalog)
+    if len(ranges := sql(f"SELECT name FROM {_LOOSE} LIMIT 1")):
+        ranges = sql(_RANGES)
+        sql(_RANGE_ATOMS, counted_ranges=ranges)
+    given = (text for view, text in _READINGS.items() if view == "metrics" or run.count(view))
+    text = _SUMS.format(
+        readings=" UNION ALL BY NAME ".join(given), of_ranges=_OF_RANGES * bool(len(ranges))
+    )
+    metrics, terms = _catalog(sql(text).to_pylist())
+    catalog = pa.Table.from_pylist(metrics, _CATALOG)
+    sql(_MEASURED, catalog=catalog)
+    if any(one.get("has_holes") for one in metrics):
+        sql(_ESTIMATED)
+    sql(_COUNTED)
     if terms:
         sql(_RATIOS, terms=pa.Table.from_pylist(terms))
-    return catalog, sql("SELECT range FROM counted_ranges ORDER BY atom DESC")["range"]
+    return conform(encoded_schema(_CATALOG), catalog), ranges["name"]
+
+
+def _catalog(seen: list[Row]) -> tuple[list[Row], list[Row]]:
+    """The metrics and then their ratios, numbered, and the ratios' terms."""
+    best: dict[tuple[bool, str, str], Row] = {}
+    for one in seen:
+        # Of a counter that was both counted and sampled, the counts stand unless there are none.
+        rival = best.setdefault(key := (one["of_ranges"], one["source"], one["metric"]), one)
+        if one["n"] and (not rival["n"] or one["method"] == "counted"):
+            best[key] = one
+    metrics, terms = list(best.values()), []
+    for number, one in enumerate(metrics):
+        one |= {"number": number, "rollup": _rollup(one["source"], one["metric"])}
+    for of_ranges in (False, True):
+        counters = {key[2]: one for key, one in best.items() if key[:2] == (of_ranges, "counter")}
+        for ratio, own in ratios_of(counters):
+            terms += [term | {"ratio": len(metrics)} for term in own]
+            metrics.append(ratio | {"number": len(metrics), "of_ranges": of_ranges})
+    return metrics, terms
 
 
 def _rollup(source: str, metric: str) -> str:

@@ -27,8 +27,16 @@ def user_folder() -> Path:
 
 def device_files() -> dict[str, Path]:
     """By name. A user's file hides a shipped one of the same name."""
-    folders = (SHIPPED, user_folder())
-    return {path.stem.lower(): path for one in folders for path in sorted(one.glob("*.toml"))}
+    return _shipped_files() | _files_in(user_folder())
+
+
+def _files_in(folder: Path) -> dict[str, Path]:
+    return {path.stem.lower(): path for path in sorted(folder.glob("*.toml"))}
+
+
+@cache
+def _shipped_files() -> dict[str, Path]:
+    return _files_in(SHIPPED)
 
 
 def find_device(spec: str) -> Device:
@@ -69,7 +77,7 @@ def with_overrides(device: Device, settings: Sequence[str]) -> Device:
 
 @cache
 def shipped_devices() -> tuple[Device, ...]:
-    return tuple(_shipped(path.stem) for path in sorted(SHIPPED.glob("*.toml")))
+    return tuple(_shipped(path.stem) for path in _shipped_files().values())
 
 
 @cache
