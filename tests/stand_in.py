@@ -7,6 +7,7 @@ RANK and STAND_IN_CARD say where it runs, and STAND_IN_REFUSES makes CUPTI give 
 
 import json
 import os
+import struct
 import sys
 import time
 from pathlib import Path
@@ -16,7 +17,7 @@ pairs = list(zip(fields[::2], fields[1::2], strict=False))
 plan = dict(pairs)
 rank = int(os.environ.get("RANK", -1))
 card = os.environ.get("STAND_IN_CARD") or os.environ.get("CUDA_VISIBLE_DEVICES", "GPU-0")
-shape = {"grid": [1, 1, 1], "block": [32, 1, 1]}
+GRID, BLOCK, REGISTERS, STREAM = (1, 1, 1), (32, 1, 1), 8, 7
 
 
 def values(key):
@@ -28,6 +29,12 @@ def log(kind, **record):
         print(json.dumps({"type": kind, **record}, separators=(",", ":")), file=file)
 
 
+def row(name, wide, *narrow):
+    """As collect/native/rows.hpp lays them out."""
+    with (Path(plan["output"]) / f"{os.getpid()}.{name}").open("ab") as file:
+        file.write(struct.pack(f"<{len(wide)}q{len(narrow)}I", *wide, *narrow))
+
+
 log("process", pid=os.getpid(), time=0, **({"rank": rank} if rank >= 0 else {}))
 sizes = ("sm_count", "l2_bytes", "memory_bus_bits", "sm_clock_khz", "memory_clock_khz")
 identity = {"uuid": card, "name": "H100", "chip": None, "major": 9, "minor": 0}
@@ -37,20 +44,15 @@ kernels = sys.argv[1:]
 marks = dict(zip(values("want"), values("marks"), strict=True))
 counted = []
 for call, kernel in enumerate(kernels, 1):
-    common = {"call": call, "symbol": kernels.index(kernel), "device": 0, **shape}
-    log("symbol", id=common["symbol"], symbol=kernel, signature=kernel)
-    log("launch", **common, shared=0, registers=8, thread=1)
+    number = list(dict.fromkeys(kernels)).index(kernel) + 1
+    if kernel not in kernels[: call - 1]:
+        log("symbol", id=number, symbol=kernel, signature=kernel)
+        row("shapes", (), *GRID, *BLOCK, number, 0, REGISTERS, 0, number)
+        sizes = (*GRID, *BLOCK, 0, 0, 0, number, REGISTERS, 0, 0, 0)
+        row("forms", [0], *sizes, 0, 0, STREAM, 0, 0, number)
+    row("launches", (call * 1000 - 20, call * 1000 - 10), call, 1, 0, 0, 0, number)
     if plan["kind"] == "timing":
-        rest = dict.fromkeys(("context", "static_shared", "dynamic_shared", "local"), 0)
-        log(
-            "kernel",
-            **common,
-            **rest,
-            start=call * 1000,
-            end=call * 1000 + 10,
-            stream=7,
-            registers=8,
-        )
+        row("kernels", (call * 1000, call * 1000 + 10), call, number)
     occurrence = kernels[: call - 1].count(kernel)
     if marks.get(f"{rank} 1 1 1 32 1 1 0 8 {kernel}", "")[occurrence : occurrence + 1] == "x":
         counted.append(call)

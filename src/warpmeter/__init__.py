@@ -1,7 +1,7 @@
 """GPU hardware counters as data.
 
-The Python API is `open`, `profile`, `project` and `import_files`. They load on first use, so that
-importing the package costs the command line nothing.
+The Python API is `open`, `profile`, `record`, `project` and `import_files`. They load on first
+use, so that importing the package costs the command line nothing.
 """
 
 from typing import TYPE_CHECKING
@@ -17,10 +17,11 @@ __all__ = [
     "open",
     "profile",
     "project",
+    "record",
 ]
 
 if TYPE_CHECKING:
-    from warpmeter.api import ResultSet, import_files, open, profile, project
+    from warpmeter.api import ResultSet, import_files, open, profile, project, record
     from warpmeter.store.results import Experiment
     from warpmeter.support.errors import InputError, WarpmeterError
 else:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import inspect
+import io
 import os
 import shlex
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
 from inspect import Parameter
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -31,6 +33,7 @@ __all__ = [
     "open",
     "profile",
     "project",
+    "record",
 ]
 
 PathLike = str | os.PathLike[str]
@@ -121,7 +124,7 @@ def open(results: PathLike = "results") -> ResultSet:
 
 
 def profile(
-    program: PathLike | Sequence[PathLike], *, results: PathLike = "results", **options: Any
+    program: PathLike | Sequence[PathLike] = (), *, results: PathLike = "results", **options: Any
 ) -> ResultSet:
     """Like `warpmeter profile`. A collection that fails is a result: see its `runs.status`."""
     from pydantic import ValidationError
@@ -136,6 +139,38 @@ def profile(
         raise InputError(f"{first['loc'][-1]}={first['input']!r}: {first['msg']}") from None
 
 
+class Recording(ResultSet):
+    """The run of a recorded block. It has results once the block has ended."""
+
+    def __repr__(self) -> str:
+        from warpmeter.outputs.formats import Format
+        from warpmeter.outputs.terminal.summary import print_summary
+
+        if not self._experiment:
+            return "<Recording of a block that has not ended>"
+        with redirect_stdout(io.StringIO()) as summary:
+            print_summary(Views(self._results, self._experiment), Format.table)
+        return summary.getvalue().rstrip()
+
+    def _show(self, experiment: Experiment, views: Views) -> None:
+        from warpmeter.outputs.terminal.output import print_findings
+
+        self._experiment = experiment
+        print(repr(self), flush=True)
+        print_findings(views.table("findings"))
+
+
+@contextmanager
+def record(*, results: PathLike = "results", **options: Any) -> Iterator[Recording]:
+    """Records what this process does on its GPUs within the block, and prints the summary."""
+    from warpmeter.workflows import recording
+
+    store = _folder(results)
+    run = Recording(store)
+    with recording.record(_options(options), store.root, run._show):
+        yield run
+
+
 def _name_the_options(function: Callable[..., object]) -> None:
     """Shows each option as a keyword, in `help` and in a notebook's completion."""
     signature = inspect.signature(function)
@@ -148,6 +183,7 @@ def _name_the_options(function: Callable[..., object]) -> None:
 
 
 _name_the_options(profile)
+_name_the_options(record)
 
 
 def project(

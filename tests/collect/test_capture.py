@@ -51,9 +51,9 @@ def test_a_log_cut_anywhere_gives_its_whole_lines(data):
 
 def test_a_newer_format_is_refused_by_name(tmp_path):
     def newer(name, content):
-        return json.dumps({"format": 3}) if name == "manifest.json" else content
+        return json.dumps({"format": 4}) if name == "manifest.json" else content
 
-    with pytest.raises(InputError, match=r"changed\.zip has format 3"):
+    with pytest.raises(InputError, match=r"changed\.zip has format 4"):
         read_capture(rewritten(tmp_path, newer))
 
 

@@ -7,9 +7,10 @@ import sys
 import psutil
 import pytest
 
-from warpmeter.collect.injection import collector, injection_environment
+from warpmeter.collect.injection import collector, injection_environment, write_plan
 from warpmeter.collect.logs import read_logs
 from warpmeter.collect.passes.part import PassPlan
+from warpmeter.collect.window.orders import Orders
 from warpmeter.toolchains.cupti import find_cupti
 
 LOAD = "import ctypes, os; collector = ctypes.CDLL(os.environ['CUDA_INJECTION64_PATH'])\n"
@@ -17,9 +18,10 @@ LOAD = "import ctypes, os; collector = ctypes.CDLL(os.environ['CUDA_INJECTION64_
 
 @pytest.fixture
 def start(tmp_path):
-    cupti = find_cupti("12.6.80")
-    plan = PassPlan("timing", [])
-    variables = injection_environment(plan, cupti, collector(cupti), tmp_path, tmp_path / "plan")
+    cupti = find_cupti("12.0")  # Its collector is compiled for another test too.
+    plan = PassPlan("timing", [("orders", str(Orders(tmp_path / "orders").path))])
+    write_plan(plan, cupti, tmp_path, tmp_path / "plan")
+    variables = injection_environment(plan, collector(cupti), tmp_path / "plan")
 
     def start(script):
         return subprocess.Popen([sys.executable, "-c", LOAD + script], env=os.environ | variables)

@@ -1,10 +1,12 @@
 """What a collection tells its user while it runs."""
 
 import sys
+from collections.abc import Sequence
 
 from warpmeter.collect.passes.counters import executions, group_counters
 from warpmeter.collect.passes.part import PassPlan
 from warpmeter.collect.request import Request
+from warpmeter.support.quantities import count_text
 
 MOST_NAMED = 12
 
@@ -30,6 +32,15 @@ def announce_run(request: Request, units: dict[str, str], chip: str) -> None:
             few = len(group.metrics) <= MOST_NAMED
             names = ", ".join(group.metrics) if few else f"{len(group.metrics)} counters"
             _say(f"  {group.passes} passes, by {replay} replay, for: {names}")
+
+
+def announce_window(request: Request, pids: Sequence[int]) -> None:
+    selection = request.selection
+    whose = f" of process{'es' * (len(pids) > 1)} {', '.join(map(str, pids))}" * bool(pids)
+    if selection.steps:
+        _say(f"waiting for {count_text(selection.steps, 'steady step')}{whose}")
+    elif pids:
+        _say("recording" + (f" {selection.duration:g} s" if selection.duration else "") + whose)
 
 
 def announce_pass(plan: PassPlan, number: int, of: int) -> None:

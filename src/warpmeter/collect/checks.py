@@ -22,9 +22,12 @@ def check_selection(request: Request) -> None:
     if selection.kill and selection.count is None and not selection.window_closes:
         raise InputError(
             "--kill cannot tell when the launches are in",
-            "Add --count N, --duration SECONDS or --capture-range profiler.",
+            "Add --steps N, --count N, --duration SECONDS or --capture-range profiler.",
         )
-    if (selection.delay or selection.duration) and request.reruns:
+    if selection.steps and (selection.duration or selection.capture_range):
+        other = "--duration" if selection.duration else "--capture-range"
+        raise InputError(f"--steps and {other} both say when to record", "Give one or the other.")
+    if (selection.delay or selection.duration or selection.steps) and request.reruns:
         raise InputError(
             "exact counters run the program again, and a stretch of time never holds the same "
             "launches twice",
@@ -52,3 +55,14 @@ def check_selection(request: Request) -> None:
             f"a range by {request.range_by} is measured whole, so kernels cannot be left out of it",
             "Choose ranges with --nvtx, --skip and --count, or leave out --range-by.",
         )
+
+
+def check_running(request: Request) -> None:
+    """What cannot be done to a program that warpmeter did not start."""
+    if request.reruns or request.warmup:
+        raise InputError(
+            "exact counters and warm-ups run the program again, and this one is running already",
+            "Use --sample, which reads counters as it runs.",
+        )
+    if request.selection.kill:
+        raise InputError("warpmeter stops no program that it did not start", "Leave out --kill.")

@@ -64,18 +64,20 @@ class Watch:
         self._over.set()
         self._thread.join()
 
-    def conditions(self, used: Collection[str], own_processes: int) -> Conditions:
+    def conditions(
+        self, used: Collection[str], own_processes: int, attached: bool = False
+    ) -> Conditions:
         """Of the cards that the program used.
 
         In a container NVML gives the host's process numbers, so processes are counted, not named:
-        all that were there at the start, or any beyond the program's own later on.
+        all that were there before the program, or any beyond the program's own later on.
         """
         samples = [found for uuid, found in self._samples.items() if uuid in used]
         clocks = [mhz * 1e6 for found in samples for mhz in found.clocks_mhz]
         masks = [mask for found in samples for mask in found.throttling]
         reasons = [name for bit, name in THROTTLE_REASONS.items() if any(m & bit for m in masks)]
         others = [
-            max(found.processes[0], max(found.processes) - own_processes)
+            max(0 if attached else found.processes[0], max(found.processes) - own_processes)
             for found in samples
             if found.processes
         ]

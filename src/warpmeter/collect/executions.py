@@ -1,7 +1,7 @@
 """Executes a run's passes, one after the other, into a folder that becomes its capture."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,12 +9,13 @@ from pathlib import Path
 from warpmeter.collect.announcements import announce_going_on, announce_interruption
 from warpmeter.collect.capture import CHUNK_BYTES, pass_folder
 from warpmeter.collect.enough_counted import EnoughCounted
-from warpmeter.collect.injection import injection_environment
+from warpmeter.collect.injection import injection_environment, write_plan
 from warpmeter.collect.interruptions import defer_signals, interruption
 from warpmeter.collect.left_running import leave_running
 from warpmeter.collect.manifest import Ending, Pass
 from warpmeter.collect.passes.part import PassPlan, Setup
 from warpmeter.collect.process import (
+    POLL_S,
     STDERR,
     STDOUT,
     Execution,
@@ -22,8 +23,9 @@ from warpmeter.collect.process import (
     execute,
     started,
 )
+from warpmeter.collect.stacks import Stacks
 from warpmeter.collect.standard_input import RepeatedInput
-from warpmeter.collect.window import Window
+from warpmeter.collect.window import LOOK_S, Window
 from warpmeter.support.findings import Finding, finding
 
 # The end of the output holds the error, if there is one. A training log can be gigabytes.
@@ -35,13 +37,14 @@ Ends = Callable[[], Ending | None]
 
 class Passes:
     def __init__(self, setup: Setup) -> None:
+        self.setup = setup
         self.folder = setup.folder
+        self.findings: list[Finding] = []
         self.done: list[Pass] = []
         self._request = setup.request
         self._invocation = setup.invocation
         self._environment = setup.environment
-        self._cupti = setup.cupti
-        self._library = setup.collector
+        self._stacks = Stacks()
         self._scratch = setup.scratch
         source = 0 if setup.invocation.interactive else None
         self._input = RepeatedInput(source, setup.scratch / "stdin")
@@ -53,23 +56,36 @@ class Passes:
         for _ in range(self._request.warmup):
             self._execute(self._scratch, self._environment, lambda: None)
 
+    @contextmanager
+    def window(self, pids: Sequence[int] = ()) -> Iterator[Window]:
+        """The timing pass's. `pids` are the program's processes, if it is running already."""
+        (folder := self.folder_of(0)).mkdir(parents=True)
+        window = Window(self._request.selection, folder, self._scratch / "orders")
+        try:
+            if pids:
+                self._stacks.start(pids, folder)
+            yield window
+        finally:
+            self.findings += self._stacks.stop()
+        self.findings += window.finish()
+
+    def write_plan(self, plan: PassPlan, window: Window | None) -> Path:
+        settings = [*plan.settings, *(window.settings() if window else ())]
+        if capture_range := self._request.selection.capture_range:
+            settings.append(("capture_range", capture_range))
+        folder, file = self.folder_of(len(self.done)), self._scratch / "plan"
+        write_plan(replace(plan, settings=settings), self.setup.cupti, folder, file)
+        return file
+
     def run(self, plan: PassPlan) -> Pass:
         folder = self.folder_of(len(self.done))
-        folder.mkdir(parents=True)
-        window = None
-        if not self.done:
-            window = Window(self._request.selection, folder, self._scratch / "stop")
-            ends = self._end_of_timing(window, folder)
-            plan = replace(plan, settings=[*plan.settings, *window.settings()])
-        else:
-            ends = self._end_of_counting(plan, folder)
-        if capture_range := self._request.selection.capture_range:
-            plan = replace(plan, settings=[*plan.settings, ("capture_range", capture_range)])
-        injection = injection_environment(
-            plan, self._cupti, self._library, folder, self._scratch / "plan"
-        )
-        defer_signals()
-        execution = self._execute(folder, {**self._environment, **injection}, ends, window)
+        with nullcontext() if self.done else self.window() as window:
+            folder.mkdir(exist_ok=True)
+            ends = self._end_of_timing(window) if window else self._end_of_counting(plan, folder)
+            plan_file = self.write_plan(plan, window)
+            injection = injection_environment(plan, self.setup.collector, plan_file)
+            defer_signals()
+            execution = self._execute(folder, {**self._environment, **injection}, ends, window)
         self.done.append(
             Pass(
                 kind=plan.kind,
@@ -122,7 +138,7 @@ class Passes:
             text = file.read().decode(errors="replace")
         return self._invocation.secrets.hide_all([text])[0][-KEPT_OUTPUT_BYTES:]
 
-    def _end_of_timing(self, window: Window, folder: Path) -> Ends:
+    def _end_of_timing(self, window: Window) -> Ends:
         request, selection = self._request, self._request.selection
         # What follows the pass, in a sweep too, must have the card and the output to itself.
         may_go_on = self._invocation.interactive and not (request.reruns or request.check)
@@ -132,10 +148,10 @@ class Passes:
         if selection.kill and selection.count:
             from warpmeter.collect.enough_timed import EnoughTimed
 
-            enough = EnoughTimed(folder, request)
+            enough = EnoughTimed(self.folder_of(0), request)
 
         def ends() -> Ending | None:
-            if after_window and selection.window_closes and window.is_over():
+            if window.is_over() and after_window:
                 return after_window
             return "killed" if enough and enough() else None
 
@@ -158,8 +174,12 @@ class Passes:
             program = held.enter_context(
                 started(argv, cwd=cwd, env=environment, stdin=stdin, folder=folder, show=show)
             )
+            if window:
+                self._stacks.start([program.pid], folder)
             ending = program.follow(
-                lambda: "interrupted" if interruption() else ends(), self._request.timeout_s
+                lambda: "interrupted" if interruption() else ends(),
+                self._request.timeout_s,
+                LOOK_S if window and self._request.selection.window_closes else POLL_S,
             )
             wall_ns = program.wall_ns
             # Slurm and systemd signal the program too, which can end before this notices.

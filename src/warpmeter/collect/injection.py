@@ -22,10 +22,7 @@ def collector(cupti: Cupti) -> Path:
     return build_library(NATIVE, cupti)
 
 
-def injection_environment(
-    plan: PassPlan, cupti: Cupti, library: Path, output: Path, plan_file: Path
-) -> dict[str, str]:
-    """Writes the plan, and gives the variables that make a program carry it out."""
+def write_plan(plan: PassPlan, cupti: Cupti, output: Path, plan_file: Path) -> None:
     settings = [
         ("kind", plan.kind),
         ("output", output),
@@ -36,12 +33,19 @@ def injection_environment(
         *plan.settings,
     ]
     plan_file.write_bytes(b"".join(os.fsencode(part) + b"\0" for pair in settings for part in pair))
+
+
+def injection_environment(plan: PassPlan, library: Path, plan_file: Path) -> dict[str, str]:
+    """The variables that make a program carry a plan out."""
     environment = {
         **plan.environment,
         "CUDA_INJECTION64_PATH": str(library),
         "WARPMETER_PLAN": str(plan_file),
         "WARPMETER_REPLAYS": str(plan.replays),
     }
-    if plan.kind == "timing":
-        environment["NVTX_INJECTION64_PATH"] = str(library)
-    return environment
+    return standby_environment(library) | environment if plan.kind == "timing" else environment
+
+
+def standby_environment(library: Path) -> dict[str, str]:
+    """With no plan, the collector sleeps until it is sent one."""
+    return dict.fromkeys(("CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"), str(library))

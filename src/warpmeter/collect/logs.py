@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 Record = Mapping[str, Any]
 
 LOG_SUFFIX = ".jsonl"
+# A JSON list of the steps that were timed with tracing off.
+UNTRACED_SUFFIX = ".untraced"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from warpmeter.experiment.options import Replay
 from warpmeter.support.findings import Finding
 from warpmeter.support.model import Model, Origin
 
-CAPTURE_FORMAT = 2
+CAPTURE_FORMAT = 3
 
 PassKind = Literal["timing", "counters", "sass", "sampling"]
 Ending = Literal["exited", "timeout", "killed", "interrupted", "running"]
@@ -37,6 +37,8 @@ class Pass(Model):
     ending: Ending = "exited"
     """`killed` is the stop that `--kill` asks for. A `running` program outlived its window."""
     wall_ns: int
+    attached_at: int | None = None
+    """When the recording began, in a program that was running already."""
 
     @property
     def has_own_exit_code(self) -> bool:

@@ -51,10 +51,19 @@ class Program:
     def wall_ns(self) -> int:
         return time.monotonic_ns() - self._started
 
-    def follow(self, ends: Callable[[], Ending | None], timeout_s: float | None = None) -> Ending:
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def follow(
+        self,
+        ends: Callable[[], Ending | None],
+        timeout_s: float | None = None,
+        poll_s: float = POLL_S,
+    ) -> Ending:
         """Passes its output on until it exits, its time is up, or `ends()` gives a reason."""
         while True:
-            self._waiter.join(POLL_S)
+            self._waiter.join(poll_s)
             if not self._waiter.is_alive():
                 return "exited"
             self._pass_on()

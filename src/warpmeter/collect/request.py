@@ -18,7 +18,7 @@ class Selection(Model, Selecting):
     @property
     def window_closes(self) -> bool:
         """Whether recording can end before the program does."""
-        return bool(self.duration or self.capture_range)
+        return bool(self.duration or self.capture_range or self.steps)
 
 
 class Request(Model, Measuring):
@@ -75,6 +75,8 @@ class Invocation:
     cards: int = 1
     all_cards: bool = False
     """Leave every visible card to the program, instead of giving it `cards` of them."""
+    pids: tuple[int, ...] = ()
+    """The processes of a program that is running already. It is not started, then."""
     interactive: bool = False
     """Show the first pass's output, and feed warpmeter's standard input to every pass."""
 

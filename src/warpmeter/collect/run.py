@@ -2,17 +2,22 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from warpmeter import __version__
-from warpmeter.collect.announcements import announce_pass, announce_run, announce_wait
+from warpmeter.collect.announcements import (
+    announce_pass,
+    announce_run,
+    announce_wait,
+    announce_window,
+)
 from warpmeter.collect.capture import new_run_id, write_capture, write_not_run
 from warpmeter.collect.card_lock import lock_cards
-from warpmeter.collect.checks import check_selection
+from warpmeter.collect.checks import check_running, check_selection
 from warpmeter.collect.conditions import Watch
 from warpmeter.collect.executions import Passes
 from warpmeter.collect.injection import NATIVE, TRACING_FACTOR, collector
@@ -30,10 +35,10 @@ from warpmeter.hardware.gpus import Card, cards, gpu_type
 from warpmeter.support.errors import WarpmeterError
 from warpmeter.support.findings import Finding, finding
 from warpmeter.support.redaction import as_text
-from warpmeter.toolchains.cupti import Cupti, find_cupti
+from warpmeter.toolchains.cupti import find_cupti
 from warpmeter.toolchains.native import source_hash
 
-__all__ = ["check_metrics", "collect", "collector", "usable_cards"]
+__all__ = ["check_metrics", "collect", "collector", "timing_pass", "usable_cards"]
 
 # The hardware's own count, which the regions of a kernel must add up to.
 REGIONS_TOTAL = "smsp__inst_executed"
@@ -76,6 +81,50 @@ def usable_cards(gpu: str | None) -> list[Card]:
 
 def collect(request: Request, invocation: Invocation, destination: Path) -> None:
     """Writes a capture, whatever becomes of the program."""
+    try:
+        with timing_pass(request, invocation, destination) as (passes, plan):
+            if invocation.pids:
+                from warpmeter.collect.attach.recording import follow
+
+                follow(passes, plan)
+            else:
+                passes.run(plan)
+    except ProgramNotStartedError as error:
+        findings = [finding("program-not-started", str(error))]
+        write_not_run(
+            request, "failed", findings, destination, invocation.source, invocation.secrets
+        )
+
+
+@contextmanager
+def timing_pass(
+    request: Request, invocation: Invocation, destination: Path
+) -> Iterator[tuple[Passes, PassPlan]]:
+    """The caller carries the plan out. The further passes and the capture follow on leaving."""
+    with _set_up(request, invocation) as setup:
+        passes, held = Passes(setup), setup.cards
+        if invocation.interactive:
+            if not invocation.pids:
+                announce_run(request, dict(setup.units), setup.chip)
+            announce_window(request, invocation.pids)
+        created = datetime.now(UTC)
+        additions = [part.first(setup) for part in PARTS]
+        settings = [setting for addition in additions for setting in addition.settings]
+        variables = {k: v for addition in additions for k, v in addition.environment.items()}
+        passes.findings += (found for addition in additions for found in addition.findings)
+        passes.warm_up()
+        loaded = LoadedLibraries(passes.folder_of(0))
+        watching = loaded.watching() if invocation.source.libraries else nullcontext()
+        with Watch(held) as watch, watching:
+            yield passes, PassPlan("timing", settings, environment=variables)
+        manifest = _complete(passes, created, watch, loaded)
+        write_capture(destination, manifest, passes.files(), invocation.secrets)
+
+
+@contextmanager
+def _set_up(request: Request, invocation: Invocation) -> Iterator[Setup]:
+    if invocation.pids:
+        check_running(request)
     candidates = usable_cards(request.cell.gpu)
     if len(candidates) < invocation.cards:
         cause = f"the program needs {invocation.cards} GPUs, and {len(candidates)} are visible"
@@ -93,49 +142,22 @@ def collect(request: Request, invocation: Invocation, destination: Path) -> None
         ) as held,
         tempfile.TemporaryDirectory(prefix="warpmeter-", ignore_cleanup_errors=True) as scratch,
     ):
-        try:
-            manifest, files = _collect(
-                request, invocation, units, held, cupti, library, Path(scratch)
-            )
-        except ProgramNotStartedError as error:
-            findings = [finding("program-not-started", str(error))]
-            write_not_run(
-                request, "failed", findings, destination, invocation.source, invocation.secrets
-            )
-            return
-        write_capture(destination, manifest, files, invocation.secrets)
+        environment = {**os.environ, **invocation.env}
+        if not invocation.all_cards:
+            environment["CUDA_VISIBLE_DEVICES"] = ",".join(each.uuid for each in held)
+        chip = held[0].type.chip
+        yield Setup(
+            request, invocation, environment, held, cupti, chip, units, Path(scratch), library
+        )
 
 
-def _collect(
-    request: Request,
-    invocation: Invocation,
-    units: dict[str, str],
-    held: Sequence[Card],
-    cupti: Cupti,
-    library: Path,
-    scratch: Path,
-) -> tuple[Manifest, dict[str, bytes | Iterable[bytes]]]:
-    card = held[0]
-    environment = {**os.environ, **invocation.env}
-    if not invocation.all_cards:
-        environment["CUDA_VISIBLE_DEVICES"] = ",".join(each.uuid for each in held)
-    chip = card.type.chip
-    setup = Setup(request, invocation, environment, held, cupti, chip, units, scratch, library)
-    passes = Passes(setup)
-    if invocation.interactive:
-        announce_run(request, units, chip)
-
-    created = datetime.now(UTC)
-    additions = [part.first(setup) for part in PARTS]
-    settings = [setting for addition in additions for setting in addition.settings]
-    variables = {k: v for addition in additions for k, v in addition.environment.items()}
-    passes.warm_up()
-    loaded = LoadedLibraries(passes.folder_of(0))
-    with Watch(held) as watch, loaded.watching() if invocation.source.libraries else nullcontext():
-        passes.run(PassPlan("timing", settings, environment=variables))
+def _complete(passes: Passes, created: datetime, watch: Watch, loaded: LoadedLibraries) -> Manifest:
+    """Runs what follows the timing pass."""
+    setup = passes.setup
+    request, invocation, held, card = setup.request, setup.invocation, setup.cards, setup.cards[0]
     findings = passes.check() if request.check else []
     check_passed = not findings if request.check else None
-    findings += (found for addition in additions for found in addition.findings)
+    findings += passes.findings
 
     timed = _read_timing(setup, passes.folder_of(0))
     findings += (found for replays in timed.replays for found in replays.findings)
@@ -149,7 +171,7 @@ def _collect(
     cell = request.cell
     if timed.card.type != card.type:
         cell = cell.model_copy(update={"gpu": timed.card.type.name})
-    manifest = Manifest(
+    return Manifest(
         warpmeter=__version__,
         collector=source_hash(NATIVE),
         tracing_factor=TRACING_FACTOR,
@@ -163,12 +185,11 @@ def _collect(
         chip=timed.setup.chip,
         units=dict(timed.setup.units),
         passes=tuple(passes.done),
-        conditions=watch.conditions(timed.cards, timed.processes),
+        conditions=watch.conditions(timed.cards, timed.processes, bool(invocation.pids)),
         libraries=loaded.versions(),
         check_passed=check_passed,
         findings=(*invocation.findings, *findings),
     )
-    return manifest, passes.files()
 
 
 def _read_timing(setup: Setup, folder: Path) -> _Timed:

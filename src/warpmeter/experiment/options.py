@@ -20,6 +20,8 @@ RangeBy = Literal["launch", "nvtx", "profiler"]
 
 # A timing interval stops narrowing long before this.
 MAX_REPEATS = 1000
+# More tell nothing new, and a window by --duration holds any number.
+MAX_STEPS = 10_000
 # Longer samples tell no kernels apart, and the hardware's narrow counters could wrap round.
 MAX_SAMPLE_INTERVAL_US = 10_000
 
@@ -64,6 +66,12 @@ class Selecting:
     duration: Annotated[
         float | None,
         Option("Record for this long, from the first launch recorded.", "SECONDS", least=0.001),
+    ] = None
+    steps: Annotated[
+        int | None,
+        Option(
+            "Record N steady steps, and time others with tracing off.", "N", least=1, most=MAX_STEPS
+        ),
     ] = None
     capture_range: Annotated[
         CaptureRange | None, Option("Record only from cudaProfilerStart to Stop.")
@@ -146,6 +154,9 @@ class Options(Selecting, Measuring):
         Sequence[str],
         Option("A flag for nvcc, as in --flag=-O3.", "FLAG", ("--flag",), split="words"),
     ] = ()
+    pid: Annotated[
+        int | None, Option("Record this running process and its children.", "PID", least=1)
+    ] = None
     name: Annotated[str | None, Option("The experiment's name.", "NAME")] = None
     env: Annotated[Mapping[str, str], Option("Added to the environment.", flags=())] = field(
         default_factory=dict

@@ -4,25 +4,29 @@ import importlib
 import os
 import pkgutil
 import shutil
+import signal
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from warpmeter.collect.capture import new_run_id
+from warpmeter.collect.injection import collector, standby_environment
 from warpmeter.collect.interruptions import storing_first
 from warpmeter.collect.provenance import built_source, git_state
 from warpmeter.collect.request import Invocation, Request, Source
 from warpmeter.collect.run import check_metrics, collect, usable_cards
 from warpmeter.experiment.best import with_best_values
 from warpmeter.experiment.cell import Cell, program_name
-from warpmeter.experiment.options import Options
+from warpmeter.experiment.options import Options, declared
 from warpmeter.support.errors import InputError
 from warpmeter.support.findings import texts
 from warpmeter.support.redaction import as_text
 from warpmeter.toolchains.build import Build, plan_build, run_build
 from warpmeter.toolchains.cache import cache_root
-from warpmeter.toolchains.cupti import has_range_profiler, resolve_cupti
+from warpmeter.toolchains.cupti import find_cupti, has_range_profiler, resolve_cupti
 from warpmeter.toolchains.inputs import find_inputs
 
 if TYPE_CHECKING:
@@ -31,6 +35,10 @@ if TYPE_CHECKING:
 
 # Set when a launcher has started warpmeter itself once for each rank.
 WORLD_SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+# How long --pid records, unless it is told.
+ATTACHED_S = 5.0
+# What decides the program and the collector that sleeps in it.
+STANDBY_OPTIONS = ("cupti", "cuda", "flags")
 # What storing and summing up a run import, apart from each analysis's own module.
 LATER_MODULES = (
     "warpmeter.sources.capture.run",
@@ -52,21 +60,53 @@ def profile_views(
 ) -> "tuple[Experiment, Views]":
     """Like `profile`, and also gives the experiment's views."""
     request, invocation = _prepare(program, options)
-    key = new_run_id()
-    (root / "captures").mkdir(parents=True, exist_ok=True)
+    storing = Storing(root, options.name or request.cell.program)
     # Loading takes as long as a short pass, in which this thread only waits for the program.
     with ThreadPoolExecutor(1) as loader:
         loader.submit(_load_later_steps)
-        collect(request, invocation, root / "captures" / f"{key}.zip")
+        collect(request, invocation, storing.capture)
+    return storing.finish()
 
-    from warpmeter.analyses.views import Views
-    from warpmeter.sources.capture.run import store_capture
-    from warpmeter.store.results import Results
 
-    results = Results(root)
-    store_capture(results, key)
-    experiment = results.add_experiment(as_text(options.name or request.cell.program), [key])
-    return experiment, Views(results, experiment).refresh()
+class Storing:
+    """Where one run goes, as an experiment of its own."""
+
+    def __init__(self, root: Path, name: str) -> None:
+        self._root, self._name, self._key = root, name, new_run_id()
+        self.capture = root / "captures" / f"{self._key}.zip"
+        self.capture.parent.mkdir(parents=True, exist_ok=True)
+
+    def finish(self) -> "tuple[Experiment, Views]":
+        from warpmeter.analyses.views import Views
+        from warpmeter.sources.capture.run import store_capture
+        from warpmeter.store.results import Results
+
+        results = Results(self._root)
+        store_capture(results, self._key)
+        experiment = results.add_experiment(as_text(self._name), [self._key])
+        return experiment, Views(results, experiment).refresh()
+
+
+def stand_by(program: Sequence[str], options: Options) -> NoReturn:
+    """Becomes the program, with a collector in it that sleeps."""
+    if given := [
+        x.flags[0]
+        for x in declared(Options)
+        if x.name not in STANDBY_OPTIONS and x.flags and getattr(options, x.name) != x.default
+    ]:
+        fix = "Give it to `warpmeter profile --pid`, which does the recording."
+        raise InputError(f"--standby records nothing, so {given[0]} has no effect", fix)
+    request, invocation = _prepare(program, options)
+    variables = standby_environment(collector(find_cupti(request.cell.cupti)))
+    print(
+        f"standing by: record it with `warpmeter profile --pid {os.getpid()}`",
+        file=sys.stderr,
+        flush=True,
+    )
+    # Python ignores these two, and a program would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execvpe(invocation.argv[0], invocation.argv, {**os.environ, **variables})
 
 
 def _load_later_steps() -> None:
@@ -85,13 +125,15 @@ def _load_later_steps() -> None:
 
 
 def _prepare(program: Sequence[str], options: Options) -> tuple[Request, Invocation]:
+    if options.pid:
+        return _prepare_running(program, options, options.pid)
     _check_program(program, options)
     path = Path(program[0])
     gpu = usable_cards(None)[0].type
     build = (
         plan_build(path, options.flags, options.cuda, gpu.arch) if path.suffix == ".cu" else None
     )
-    request = _request(options, as_text(program_name(program)), gpu.name, build)
+    request = request_for(options, program, build)
     check_metrics(request, gpu.chip)
     if build is None:
         commit, dirty = git_state(Path())
@@ -111,9 +153,31 @@ def _prepare(program: Sequence[str], options: Options) -> tuple[Request, Invocat
     )
 
 
+def _prepare_running(
+    program: Sequence[str], options: Options, pid: int
+) -> tuple[Request, Invocation]:
+    from warpmeter.collect.attach.targets import running_program
+
+    if program or options.flags or options.cuda or options.env:
+        raise InputError("--pid names a program that is running already", "Give no other to start.")
+    running = running_program(pid)
+    if not (options.duration or options.steps or options.capture_range):
+        options = replace(options, duration=ATTACHED_S)
+    commit, dirty = git_state(running.cwd)
+    return request_for(options, running.argv), Invocation(
+        running.argv,
+        cwd=running.cwd,
+        env=running.environment,
+        source=Source(git_commit=commit, git_dirty=dirty),
+        all_cards=True,
+        pids=running.pids,
+        interactive=True,
+    )
+
+
 def _check_program(program: Sequence[str], options: Options) -> None:
     if not program:
-        raise InputError("no program to profile", "Give FILE.cu, or -- and a command.")
+        raise InputError("no program to profile", "Give FILE.cu, -- and a command, or --pid.")
     name = program[0]
     if Path(name).suffix == ".cu":
         if not Path(name).is_file():
@@ -138,7 +202,8 @@ def _check_program(program: Sequence[str], options: Options) -> None:
         )
 
 
-def _request(options: Options, program: str, gpu: str, build: Build | None) -> Request:
+def request_for(options: Options, argv: Sequence[str], build: Build | None = None) -> Request:
+    program, gpu = as_text(program_name(argv)), usable_cards(None)[0].type.name
     cupti = resolve_cupti(options.cupti)
     if options.api == "range" and not has_range_profiler(cupti):
         raise InputError(

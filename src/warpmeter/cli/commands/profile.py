@@ -21,15 +21,23 @@ def profile(
     program: shared.ProgramArgument = None,
     *,
     options: Options,
+    standby: Annotated[
+        bool,
+        typer.Option("--standby", help="Only start the program, so that --pid needs no attaching."),
+    ] = False,
     by: Annotated[GroupBy, typer.Option(help="How the summary groups launches.")] = "kernel",
     results: shared.ResultsOption = DEFAULT_RESULTS,
     format: shared.FormatOption = Format.table,
 ) -> None:
-    """Time one program's kernels, and count their work.
+    """Time one program's kernels, and count their work. With --pid, it is running already.
 
     It runs once. --sample adds estimated counters to that execution, and --metrics exact ones
     from further executions. Exits with 1 unless everything asked for was measured.
     """
+    if standby:
+        from warpmeter.workflows.oneshot import stand_by
+
+        stand_by(program or (), options)
     with collecting():
         from warpmeter.workflows.oneshot import profile_views
 

@@ -39,7 +39,8 @@ Xyz xyz(Sizes... sizes) {
 }
 
 std::uint32_t form_id(const Kernel& kernel) {
-  static auto* ids = new std::unordered_map<std::string, std::uint32_t>;
+  struct Ids : std::unordered_map<std::string, std::uint32_t> {};
+  Ids& ids = of_this_recording<Ids>();
   static auto* key = new std::string;
   FormRow form{kernel.graphNodeId,
                xyz(kernel.gridX, kernel.gridY, kernel.gridZ),
@@ -57,7 +58,7 @@ std::uint32_t form_id(const Kernel& kernel) {
                0,
                0};
   key->assign(reinterpret_cast<const char*>(&form), sizeof form);
-  const auto [entry, added] = ids->try_emplace(*key, ids->size() + 1);
+  const auto [entry, added] = ids.try_emplace(*key, ids.size() + 1);
   form.id = entry->second;
   if (added) append_row(form);
   return form.id;

@@ -13,6 +13,8 @@ namespace warpmeter {
 
 class Contexts {
  public:
+  Contexts() { ++generation_; }
+
   // The device, if this thread last asked `device_of` about the same context. It takes no lock.
   std::optional<CUdevice> recent(CUcontext context) const;
   // The context must be current. A device's first use is logged.
@@ -26,7 +28,8 @@ class Contexts {
   std::mutex mutex_;
   std::map<CUcontext, CUdevice> devices_;
   std::set<CUdevice> logged_;
-  std::atomic<unsigned> generation_ = 1;
+  // Shared by all recordings, as the threads' memories of a context are.
+  static inline std::atomic<unsigned> generation_ = 1;
 };
 
 }  // namespace warpmeter

@@ -39,6 +39,19 @@ std::string device_uuid(CUdevice device) {
   return text;
 }
 
+std::vector<CUdevice> devices_in_use() {
+  std::vector<CUdevice> devices;
+  int count = 0;
+  WM_FUNCTION(driver, cuDeviceGetCount)(&count);
+  for (CUdevice device = 0; device < count; ++device) {
+    unsigned flags = 0;
+    int active = 0;
+    WM_FUNCTION(driver, cuDevicePrimaryCtxGetState)(device, &flags, &active);
+    if (active) devices.push_back(device);
+  }
+  return devices;
+}
+
 void log_device(CUdevice device, bool with_chip) {
   char name[256] = "";
   WM_CALL(driver, cuDeviceGetName, name, static_cast<int>(sizeof name), device);

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace warpmeter {
 
@@ -14,6 +15,9 @@ std::string device_uuid(CUdevice device);
 
 // Such as GH100. Asking starts the profiler APIs, which takes time.
 const char* chip_name(CUdevice device);
+
+// Those whose primary context exists. None before CUDA has started.
+std::vector<CUdevice> devices_in_use();
 
 // Writes a `device` record.
 void log_device(CUdevice device, bool with_chip);

@@ -1,4 +1,5 @@
-// The entry point. The driver loads the collector through CUDA_INJECTION64_PATH, in cuInit.
+// The entry points. The driver loads the collector through CUDA_INJECTION64_PATH, in cuInit. To
+// attach, warpmeter has the program load it, with no plan.
 #include <unistd.h>
 
 #include <cstdlib>
@@ -9,7 +10,9 @@
 #include "log.hpp"
 #include "pc_sampling.hpp"
 #include "plan.hpp"
+#include "row_file.hpp"
 #include "sass_metrics.hpp"
+#include "standby.hpp"
 #include "subscription.hpp"
 #include "tracer.hpp"
 
@@ -46,14 +49,35 @@ Collector* make_collector(const std::string& kind, int rank) {
   return new Tracer;
 }
 
-void start() {
+int log_process() {
   const int rank = find_rank();
   Record process("process");
   if (rank >= 0) process.add("rank", rank);
   process.add("pid", getpid()).add("forked", fork_time()).add("time", wall_clock_ns()).write();
+  return rank;
+}
 
+void start() {
+  const int rank = log_process();
   started = true;
   subscribe(make_collector(plan().text("kind"), rank));
+}
+
+void record() {
+  as_collector([] {
+    log_process();
+    Tracer& tracer = of_this_recording<Tracer>();
+    subscribe(&tracer);
+    tracer.wait_until_over();
+  });
+  as_collector(unsubscribe);
+  as_collector(RowFile::close_all);
+}
+
+bool has_plan() { return std::getenv("WARPMETER_PLAN"); }
+
+[[gnu::constructor]] void loaded() {
+  if (!has_plan()) stand_by(record);
 }
 
 }  // namespace
@@ -61,6 +85,9 @@ void start() {
 
 // Succeeds whatever happens, so that the program runs on. Failures are in the log.
 extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
-  if (!warpmeter::started) warpmeter::as_collector(warpmeter::start);
+  using namespace warpmeter;
+  // A forked child has the library, and lacks its thread.
+  loaded();
+  if (has_plan() && !started) as_collector(start);
   return 1;
 }

@@ -19,6 +19,7 @@
 
 #include "files.hpp"
 #include "plan.hpp"
+#include "recording.hpp"
 
 namespace warpmeter {
 
@@ -73,22 +74,30 @@ std::string unused_stem() {
   }
 }
 
+struct Log {
+  const std::string stem = unused_stem();
+  const File file{stem + ".jsonl", O_WRONLY | O_CREAT | O_APPEND};
+  // A write that fails, as on a full disk, can leave half a line. That must stay the last.
+  bool torn = false;
+  std::set<std::string> errors;
+};
+
+struct Symbols {
+  std::deque<std::string> texts;
+  std::unordered_map<std::string_view, std::uint32_t> ids;
+};
+
 }  // namespace
 
-const std::string& log_stem() {
-  static const auto* stem = new std::string(unused_stem());
-  return *stem;
-}
+const std::string& log_stem() { return of_this_recording<Log>().stem; }
 
 void write_lines(const std::string& lines) {
-  static const File* file = new File(log_stem() + ".jsonl", O_WRONLY | O_CREAT | O_APPEND);
   static std::mutex mutex;
-  // A write that fails, as on a full disk, can leave half a line. That must stay the last.
-  static bool torn = false;
+  Log& log = of_this_recording<Log>();
   const std::lock_guard lock(mutex);
-  if (std::exchange(torn, true)) throw LoggedError();
-  file->write(lines.data(), lines.size());
-  torn = false;
+  if (std::exchange(log.torn, true)) throw LoggedError();
+  log.file.write(lines.data(), lines.size());
+  log.torn = false;
 }
 
 [[gnu::hot]] std::int64_t wall_clock_ns() {
@@ -102,12 +111,11 @@ void write_lines(const std::string& lines) {
 }
 
 void log_error(const std::string& call, int code, const std::string& name) {
-  static auto* seen = new std::set<std::string>;
   static std::mutex mutex;
   const std::string line =
       Record("error").add("call", call).add("code", code).add("name", name).line();
   const std::lock_guard lock(mutex);
-  if (seen->insert(line).second) write_lines(line);
+  if (of_this_recording<Log>().errors.insert(line).second) write_lines(line);
 }
 
 void log_current_exception() noexcept {
@@ -124,14 +132,13 @@ void log_current_exception() noexcept {
 }
 
 std::uint32_t symbol_id(const char* symbol) {
-  static auto* symbols = new std::deque<std::string>;
-  static auto* ids = new std::unordered_map<std::string_view, std::uint32_t>;
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
-  if (const auto known = ids->find(symbol); known != ids->end()) return known->second;
+  auto& [texts, ids] = of_this_recording<Symbols>();
+  if (const auto known = ids.find(symbol); known != ids.end()) return known->second;
 
-  const auto id = static_cast<std::uint32_t>(ids->size() + 1);
-  ids->emplace(symbols->emplace_back(symbol), id);
+  const auto id = static_cast<std::uint32_t>(ids.size() + 1);
+  ids.emplace(texts.emplace_back(symbol), id);
   // Only `_Z` marks a mangled name: the demangler would read a C kernel named `f` as "float".
   const bool mangled = symbol[0] == '_' && symbol[1] == 'Z';
   const std::unique_ptr<char, decltype(&std::free)> demangled(

@@ -61,16 +61,24 @@ bool is_autograd_thread() {
   return autograd;
 }
 
+struct Logged {
+  Logged() {
+    for (Range& range : ranges()) range.nests.clear();
+  }
+  std::unordered_map<std::string, std::uint32_t> names;
+  std::uint32_t last_nest = 0;
+};
+
 std::uint32_t name_id(const std::string& name) {
-  static auto* ids = new std::unordered_map<std::string, std::uint32_t>;
-  const auto [entry, added] = ids->try_emplace(name, ids->size() + 1);
+  auto& ids = of_this_recording<Logged>().names;
+  const auto [entry, added] = ids.try_emplace(name, ids.size() + 1);
   if (added) Record("nvtx").add("id", entry->second).add("name", name).write();
   return entry->second;
 }
 
 // Of the ranges before `end`, those that a thread is inside.
 std::uint32_t nest_of(std::uint32_t thread, bool inherits, Ranges::iterator end) {
-  static std::uint32_t last_nest = 0;
+  std::uint32_t& last_nest = of_this_recording<Logged>().last_nest;
   std::uint32_t nest = 0;
   for (auto range = ranges().begin(); range != end; ++range) {
     if (range->thread != thread && range->thread != kNoThread &&
@@ -147,8 +155,10 @@ void record_nvtx(bool on) {
   const std::lock_guard lock(mutex);
   recording = on;
   main_thread = static_cast<std::uint32_t>(getpid());
+  ++changes;
   if (on) return;
-  for (auto range = ranges().begin(); range != ranges().end(); ++range) log_range(range, 0);
+  const std::int64_t now = wall_clock_ns();
+  for (auto range = ranges().begin(); range != ranges().end(); ++range) log_range(range, -now);
 }
 
 [[gnu::hot]] std::uint32_t nvtx_nest() {

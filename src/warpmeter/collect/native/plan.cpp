@@ -1,10 +1,12 @@
 #include "plan.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <stdexcept>
 
 #include "files.hpp"
+#include "recording.hpp"
 
 namespace warpmeter {
 
@@ -37,14 +39,26 @@ std::size_t Plan::number(const std::string& key, std::size_t otherwise) const {
   return all(key).empty() ? otherwise : std::stoull(text(key));
 }
 
+namespace {
+
+std::atomic<const Plan*> sent = nullptr;
+
+}  // namespace
+
 // Like all the collector's state it is never destroyed: CUDA calls back during static destruction.
 const Plan& plan() {
-  static const Plan* instance = [] {
+  if (const Plan* present = sent) return *present;
+  static const Plan* inherited = [] {
     const char* path = std::getenv("WARPMETER_PLAN");
     if (!path) throw std::runtime_error("WARPMETER_PLAN is not set");
     return new Plan(path);
   }();
-  return *instance;
+  return *inherited;
+}
+
+void begin_recording(const std::string& plan_path) {
+  sent = new Plan(plan_path);
+  ++recording_number;
 }
 
 }  // namespace warpmeter

@@ -8,7 +8,7 @@
 
 namespace warpmeter {
 
-// Read from the file that WARPMETER_PLAN names: keys and values in turn, each ended by a NUL.
+// Read from a file of keys and values in turn, each ended by a NUL.
 class Plan {
  public:
   explicit Plan(const std::string& path);
@@ -22,7 +22,9 @@ class Plan {
   std::map<std::string, std::vector<std::string>> values_;
 };
 
-// This process's plan. Its `output` is the folder whose files become part of the capture.
+// The present recording's plan. Its `output` is the folder whose files become part of the capture.
+// Unless one was begun, it is the file that WARPMETER_PLAN names.
 const Plan& plan();
+void begin_recording(const std::string& plan_path);
 
 }  // namespace warpmeter

@@ -40,7 +40,7 @@ class PmStream {
   void finish_evaluating();
 
   const CUdevice device_;
-  const std::vector<std::string>& names_;
+  const std::vector<std::string> names_;
   const bool by_cycles_;
   // One for each thread that evaluates.
   std::vector<PmMetrics> metrics_;

@@ -6,9 +6,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <type_traits>
 
 #include "files.hpp"
+#include "recording.hpp"
 
 namespace warpmeter {
 
@@ -19,20 +21,25 @@ class RowFile {
  public:
   // Creates OUTPUT/PID.name.
   RowFile(const char* name, std::size_t row_bytes);
+  ~RowFile();
 
-  // Safe on any thread. After one failure, which throws, it takes no more rows.
-  void append(const void* row);
+  // Gives the row's number. Safe on any thread. After one failure, which throws, it takes no more.
+  std::size_t append(const void* row);
   // Takes the page faults of the rows to come off the threads that will append them. For one
   // thread only.
   void touch_ahead();
+
+  // They take no more rows, and the process holds on to none of their room on the disk.
+  static void close_all();
 
  private:
   // A multiple of any page size. The mappings stay below Linux's limit of 65,530 for a process.
   static constexpr std::size_t kSegmentRows = 1 << 16, kSegments = 1 << 13;
 
   char* map(std::size_t segment);
+  void close();
 
-  const File file_;
+  std::optional<File> file_;
   const std::size_t row_bytes_;
   std::atomic<std::size_t> rows_ = 0;
   std::atomic<bool> broken_ = false;
@@ -44,13 +51,15 @@ class RowFile {
 template <typename Row>
 RowFile& file_of() {
   static_assert(std::has_unique_object_representations_v<Row>, "a reader expects no padding");
-  static auto* file = new RowFile(Row::kName, sizeof(Row));
-  return *file;
+  struct Own : RowFile {
+    Own() : RowFile(Row::kName, sizeof(Row)) {}
+  };
+  return of_this_recording<Own>();
 }
 
 template <typename Row>
-void append_row(const Row& row) {
-  file_of<Row>().append(&row);
+std::size_t append_row(const Row& row) {
+  return file_of<Row>().append(&row);
 }
 
 }  // namespace warpmeter

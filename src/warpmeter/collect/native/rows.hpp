@@ -55,6 +55,19 @@ struct CallRow {
   std::uint32_t call, thread, nest, tag, profiler, symbol;
 };
 
+struct BeatRow {
+  static constexpr const char* kName = "beats";
+  static constexpr std::uint32_t kCopy = 1, kGraph = 2;
+  std::int64_t start;
+  std::uint32_t after, identity;
+};
+
+struct IntervalRow {
+  static constexpr const char* kName = "intervals";
+  std::int64_t from, to, duration;
+  std::uint32_t unused = 0, whole = 1;
+};
+
 struct NestRow {
   static constexpr const char* kName = "nests";
   std::uint64_t opening;

@@ -25,7 +25,11 @@ class PmSampler final : public Sampler {
     streams_.try_emplace(device, device, chip_name(device), path).first->second.start();
   }
 
-  void stop() override { streams_.clear(); }
+  void pause() override {
+    for (auto& entry : streams_) entry.second.stop();
+  }
+
+  void release() override { streams_.clear(); }
 
  private:
   std::map<CUdevice, PmStream> streams_;

@@ -12,11 +12,12 @@ class Sampler {
  public:
   virtual ~Sampler() = default;
 
-  // Comes before the window's first work on a device, which waits for it. Its context is current.
+  // Comes before the window's first work on a device. The first time, it takes long.
   virtual void start(CUdevice device) = 0;
-  // The kernels have finished: write everything, and let go of every device. A device can start
-  // again afterwards.
-  virtual void stop() = 0;
+  // The kernels have finished: write everything. A device can start again, and quickly.
+  virtual void pause() = 0;
+  // Also lets go of every device.
+  virtual void release() = 0;
 };
 
 // Null unless the plan asks for samples.

@@ -36,6 +36,11 @@ struct Kernel {
   std::map<std::tuple<Xyz, Xyz, std::uint32_t>, std::uint32_t> shape_ids;
 };
 
+struct Known {
+  std::map<std::pair<std::uintptr_t, CUdevice>, Kernel> kernels;
+  std::uint32_t last_id = 0;
+};
+
 // A model's step has a few hundred shapes.
 constexpr int kRecentBits = 10;
 constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
@@ -64,8 +69,7 @@ bool is_of(const Recent& shape, const Launch& launch) {
 }
 
 Kernel& kernel_of(const Launch& launch) {
-  static auto* kernels = new std::map<std::pair<std::uintptr_t, CUdevice>, Kernel>;
-  Kernel& kernel = (*kernels)[{key_of(launch), launch.device}];
+  Kernel& kernel = of_this_recording<Known>().kernels[{key_of(launch), launch.device}];
   const unsigned now = generation;
   if (!kernel.symbol_id || kernel.generation != now || kernel.symbol != launch.symbol) {
     const int registers =
@@ -76,8 +80,8 @@ Kernel& kernel_of(const Launch& launch) {
 }
 
 [[gnu::cold]] Recent look_up(const Launch& launch) {
-  static std::uint32_t last_id = 0;
   const std::lock_guard lock(mutex);
+  std::uint32_t& last_id = of_this_recording<Known>().last_id;
   Kernel& kernel = kernel_of(launch);
   std::uint32_t& id = kernel.shape_ids[{launch.grid, launch.block, launch.shared_bytes}];
   if (!id) {

@@ -5,9 +5,11 @@
 #include <cuda.h>
 
 #include <atomic>
+#include <utility>
 
 #include "calls.hpp"
 #include "cupti.hpp"
+#include "recording.hpp"
 
 namespace warpmeter {
 
@@ -15,6 +17,13 @@ class StreamCaptures {
  public:
   // At the entry of a begin_capture call. True for the first of those that are under way.
   bool begin() { return count_++ == 0; }
+
+  // At a launch. The collector may have come in the middle of this thread's capture.
+  void discover(CUstream stream) {
+    thread_local unsigned asked_in = 0;
+    if (std::exchange(asked_in, recording_number.load()) == recording_number) return;
+    if (!any() && is_capturing(stream)) begin();
+  }
 
   // At the exit of a begin_capture or end_capture call.
   void returned(Call call, int result) {
@@ -26,13 +35,15 @@ class StreamCaptures {
 
   bool any() const { return count_ > 0; }
 
-  bool holds(CUstream stream) const {
+  bool holds(CUstream stream) const { return any() && is_capturing(stream); }
+
+ private:
+  static bool is_capturing(CUstream stream) {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    if (any()) WM_FUNCTION(driver, cuStreamIsCapturing)(stream, &status);
+    WM_FUNCTION(driver, cuStreamIsCapturing)(stream, &status);
     return status != CU_STREAM_CAPTURE_STATUS_NONE;
   }
 
- private:
   std::atomic<int> count_ = 0;
 };
 

@@ -4,6 +4,8 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <mutex>
+#include <utility>
 #include <vector>
 
 #include "costs.hpp"
@@ -23,11 +25,14 @@ struct Subscription {
   Collector& collector;
   Domain driver{CUPTI_CB_DOMAIN_DRIVER_API}, runtime{CUPTI_CB_DOMAIN_RUNTIME_API};
   CUpti_SubscriberHandle subscriber = nullptr;
-  const pid_t pid = getpid();
   std::atomic<bool> finished = false;
 };
 
 Subscription* subscription = nullptr;
+// The program can exit while another thread starts or ends a recording.
+std::mutex changing;
+bool is_exiting = false;
+pid_t subscribed_in = 0;
 
 void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
   if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING ||
@@ -68,10 +73,9 @@ void enable(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool on) {
   }
 }
 
-// A forked child inherits this handler, and would hang in CUPTI, whose threads it lacks.
 void finish() {
-  if (getpid() != subscription->pid || subscription->finished) return;
-  as_collector([] {
+  if (!subscription || subscription->finished) return;
+  guarded([] {
     subscription->collector.finish();
     log_costs();
     log_libraries();
@@ -80,15 +84,39 @@ void finish() {
   subscription->finished = true;
 }
 
+// A forked child inherits this handler, and would hang in CUPTI, whose threads it lacks.
+void finish_at_exit() {
+  if (getpid() != subscribed_in) return;
+  as_collector([] {
+    const std::lock_guard lock(changing);
+    is_exiting = true;
+    finish();
+  });
+}
+
 }  // namespace
 
 void subscribe(Collector* collector) {
+  subscribed_in = getpid();
+  finish_first_at_exit();
+  const std::lock_guard lock(changing);
+  if (is_exiting) throw LoggedError();
+  forget_shapes();
   subscription = new Subscription{*collector};
   WM_CALL(cupti, cuptiSubscribe, &subscription->subscriber, on_callback, nullptr);
   listen_to_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
   listen_to_resource(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
   finish_first_at_exit();
   collector->start();
+}
+
+void unsubscribe() {
+  const std::lock_guard lock(changing);
+  if (is_exiting || !subscription) return;
+  finish();
+  if (auto subscriber = std::exchange(subscription->subscriber, nullptr)) {
+    WM_CALL(cupti, cuptiUnsubscribe, subscriber);
+  }
 }
 
 void listen_to_calls(const std::function<bool(Call)>& wanted) {
@@ -107,6 +135,6 @@ void listen_to_all_resources() {
   WM_CALL(cupti, cuptiEnableDomain, 1, subscription->subscriber, CUPTI_CB_DOMAIN_RESOURCE);
 }
 
-void finish_first_at_exit() { std::atexit(finish); }
+void finish_first_at_exit() { std::atexit(finish_at_exit); }
 
 }  // namespace warpmeter

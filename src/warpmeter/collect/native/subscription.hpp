@@ -10,8 +10,11 @@
 
 namespace warpmeter {
 
-// Starts the collector, which lives as long as the process does, and finishes it at exit.
+// Starts the collector, which must outlive its callbacks, and finishes it at exit.
 void subscribe(Collector* collector);
+// Finishes it now, and leaves CUPTI to others. It stays loaded: cuptiFinalize ends the program at
+// its next graph replay.
+void unsubscribe();
 
 // Switches the callback of each call on or off. One thread at a time may do so.
 void listen_to_calls(const std::function<bool(Call)>& wanted);

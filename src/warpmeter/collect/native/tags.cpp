@@ -5,19 +5,24 @@
 #include <atomic>
 #include <mutex>
 #include <unordered_map>
+#include <utility>
 
 #include "cupti.hpp"
+#include "recording.hpp"
 
 namespace warpmeter {
 namespace {
 
 std::atomic<std::uint32_t (*)(int)> tagger = nullptr;
+void (*switch_tagger)(int) = nullptr;
+bool tags_wanted = false;
+std::mutex switch_mutex;
 thread_local std::uint32_t tag_of_new_nodes = 0;
 std::mutex mutex;
 
 auto& node_tags() {
-  static auto* tags = new std::unordered_map<std::uint64_t, std::uint32_t>;
-  return *tags;
+  struct Tags : std::unordered_map<std::uint64_t, std::uint32_t> {};
+  return of_this_recording<Tags>();
 }
 
 std::uint64_t node_id(CUgraphNode node) {
@@ -29,6 +34,11 @@ std::uint64_t node_id(CUgraphNode node) {
 }  // namespace
 
 bool has_tagger() { return tagger != nullptr; }
+
+void want_tags(bool wanted) {
+  const std::lock_guard lock(switch_mutex);
+  if (std::exchange(tags_wanted, wanted) != wanted && switch_tagger) switch_tagger(wanted);
+}
 
 [[gnu::hot]] std::uint32_t ask_tagger(bool is_launch) {
   const auto ask = tagger.load();
@@ -58,6 +68,9 @@ std::uint32_t tag_of_node(std::uint64_t node) {
 
 // It may be called before CUDA starts, and with null to remove the tagger.
 extern "C" __attribute__((visibility("default"))) void warpmeter_set_tagger(
-    std::uint32_t (*tagger)(int is_launch)) {
+    std::uint32_t (*tagger)(int is_launch), void (*switch_tagger)(int on)) {
+  const std::lock_guard lock(warpmeter::switch_mutex);
   warpmeter::tagger = tagger;
+  warpmeter::switch_tagger = switch_tagger;
+  if (switch_tagger) switch_tagger(warpmeter::tags_wanted);
 }

@@ -8,6 +8,8 @@
 namespace warpmeter {
 
 bool has_tagger();
+// Tells the tagger whether it will be asked. Until then, it need not follow the program.
+void want_tags(bool wanted);
 // The tag of the call that this thread is making, or 0. The tagger may wait, so hold no lock.
 std::uint32_t ask_tagger(bool is_launch);
 

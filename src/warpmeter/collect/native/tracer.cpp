@@ -7,7 +7,6 @@
 #include "activity.hpp"
 #include "devices.hpp"
 #include "open_ranges.hpp"
-#include "plan.hpp"
 #include "rows.hpp"
 #include "shapes.hpp"
 #include "subscription.hpp"
@@ -16,8 +15,6 @@
 namespace warpmeter {
 namespace {
 
-// A short program can crash before the first periodic flush, so its first waits flush too.
-constexpr int kEarlyFlushes = 8;
 // One launch in so many has the tracer's own time measured. A prime keeps out of step with loops.
 constexpr unsigned kOwnTimePeriod = 61;
 // Any longer, and the launch was a first of its kind, or its thread was put aside.
@@ -63,7 +60,10 @@ thread_local unsigned launches_of_thread = 0;
   const std::int64_t entered = ++launches_of_thread % kOwnTimePeriod ? 0 : wall_clock_ns();
   launch_in_progress.reset();
   Launch launch;
-  if (captures_.holds(read_launch(call, data, launch))) return tag_new_nodes(ask_tagger(true));
+  const CUstream stream = read_launch(call, data, launch);
+  if (attached_) captures_.discover(stream);
+  if (captures_.holds(stream)) return tag_new_nodes(ask_tagger(true));
+  if (following_) beats_.launching(launch, stream, untraced_ && !captures_.any());
   if (!recording_ || !launch.context) return;
   const auto device = contexts_.recent(launch.context);
   launch.device = device ? *device : first_use(launch.context);
@@ -91,6 +91,7 @@ thread_local unsigned launches_of_thread = 0;
 
 void Tracer::enter_host_call(Call call, const CUpti_CallbackData& data) {
   call_in_progress.reset();
+  if (following_ && call == Call::copy) beats_.copying(data);
   if (!recording_ && !captures_.any()) return;
   CallRow row{};
   row.call = data.correlationId;
@@ -116,15 +117,15 @@ void Tracer::exit_host_call(Call call, const CUpti_CallbackData& data) {
     row->profiler = profiler_;
     row->symbol = symbol_id(data.functionName);
     append_row(*row);
-    if (call == Call::synchronize && early_flushes_ < kEarlyFlushes) {
-      ++early_flushes_;
+    if (call == Call::synchronize && early_flushes_ > 0) {
+      --early_flushes_;
       flush_activity();
     }
   }
   if (result_of(data) != CUDA_SUCCESS || !data.context) return;
   if (changes_memory(call)) memory_.changed(call, data);
   // Only a later pass has a use for fingerprints.
-  if (call == Call::graph_instantiate && plan().number("replayed")) graphs_.instantiated(data);
+  if (call == Call::graph_instantiate && replayed_) graphs_.instantiated(data);
 }
 
 void Tracer::resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {

@@ -9,10 +9,12 @@
 #include <set>
 #include <thread>
 
+#include "beats.hpp"
 #include "collector.hpp"
 #include "contexts.hpp"
 #include "graphs.hpp"
 #include "memory.hpp"
+#include "plan.hpp"
 #include "sampler.hpp"
 #include "stream_captures.hpp"
 #include "window.hpp"
@@ -27,6 +29,8 @@ class Tracer final : public Collector {
   void resource(CUpti_CallbackId id, const CUpti_ResourceData& data) override;
   void finish() override;
 
+  void wait_until_over();
+
  private:
   void enter_launch(Call call, const CUpti_CallbackData& data);
   void exit_launch(const CUpti_CallbackData& data);
@@ -39,10 +43,15 @@ class Tracer final : public Collector {
   // These need the mutex.
   void open(bool cut);
   void close(bool cut);
+  void end(bool cut);
   void sample(CUdevice device);
   void settle();
+  void release();
   void choose_callbacks();
 
+  // The collector came into a program that was running already.
+  const bool attached_ = plan().number("attached");
+  const bool replayed_ = plan().number("replayed");
   std::mutex mutex_;
   Window window_;
   std::unique_ptr<Sampler> sampler_;
@@ -51,11 +60,15 @@ class Tracer final : public Collector {
   std::thread timekeeper_;
 
   std::atomic<bool> recording_ = false;
+  // Launches are beats: while recording, and `untraced_` in a pause.
+  std::atomic<bool> following_ = window_.is_steered(), untraced_ = false;
+  Beats beats_;
   Contexts contexts_;
   StreamCaptures captures_;
   Graphs graphs_;
   DeviceMemory memory_;
-  std::atomic<int> early_flushes_ = 0;
+  // A short program can crash before the first periodic flush, so its first waits flush too.
+  std::atomic<int> early_flushes_ = 8;
   // Counts calls of cuProfilerStart, and is that count until the next cuProfilerStop, else 0.
   std::uint32_t profiler_starts_ = 0;
   std::atomic<std::uint32_t> profiler_ = 0;

@@ -1,11 +1,13 @@
-// How the tracer starts and stops recording: by the clock, by the program's calls, and at exit.
-#include <algorithm>
+// How the tracer starts and stops recording: by the clock, by Python's orders, by the program's
+// calls, and at exit.
 #include <chrono>
 #include <utility>
 
 #include "activity.hpp"
 #include "cupti.hpp"
+#include "devices.hpp"
 #include "open_ranges.hpp"
+#include "plan.hpp"
 #include "rows.hpp"
 #include "subscription.hpp"
 #include "tags.hpp"
@@ -14,10 +16,12 @@
 namespace warpmeter {
 namespace {
 
+// How late an order or the end of a duration can take effect.
+constexpr std::int64_t kLookPeriodNs = 5'000'000;
 // The most that a crash or `_exit` can lose, and about how late `--kill` acts.
 constexpr std::int64_t kFlushPeriodNs = 100'000'000;
 // The end of a window waits this long for the end of a stream capture.
-constexpr std::int64_t kRetryNs = 1'000'000, kLongestCaptureNs = 3'000'000'000;
+constexpr std::int64_t kLongestCaptureNs = 3'000'000'000;
 
 }  // namespace
 
@@ -28,24 +32,46 @@ void Tracer::start() {
   listen_to_resource(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
   listen_to_resource(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
   choose_callbacks();
-  if (!window_.follows_profiler() && window_.may_open()) open(false);
-  timekeeper_ = std::thread([this] { as_collector([this] { keep_time(); }); });
+  if (!attached_ && !window_.follows_profiler() && window_.may_open()) open(false);
+  timekeeper_ = std::thread([this] {
+    as_collector([this] { keep_time(); });
+    // After a failure too, the program must be left as it was.
+    as_collector([this] {
+      const std::lock_guard lock(mutex_);
+      end(true);
+    });
+  });
 }
 
 void Tracer::keep_time() {
+  // Otherwise a call of this thread could spoil a stream capture that the collector never saw.
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  if (attached_) WM_FUNCTION(driver, cuThreadExchangeStreamCaptureMode)(&mode);
   std::unique_lock lock(mutex_);
-  for (std::int64_t waited = 0; !window_.is_over();) {
-    const std::int64_t left = waited ? 0 : window_.next_change() - wall_clock_ns();
-    wake_.wait_for(lock, std::chrono::nanoseconds(std::clamp(left, kRetryNs, kFlushPeriodNs)));
-    if (window_.must_close()) {
-      if (!captures_.any() || (waited += kRetryNs) > kLongestCaptureNs) close(true);
-    } else if (window_.is_open()) {
+  for (std::int64_t waited = 0, flushed = wall_clock_ns(); !window_.is_over();) {
+    wake_.wait_for(lock, std::chrono::nanoseconds(kLookPeriodNs));
+    if (window_.is_over()) break;
+    window_.look();
+    const bool is_free = !captures_.any();
+    if (is_free) {
+      beats_.anchor_at(window_.anchor());
+      beats_.harvest();
+    }
+    if (window_.must_close() || window_.must_end()) {
+      if (!is_free && (waited += kLookPeriodNs) <= kLongestCaptureNs) continue;
+      waited = 0;
+      close(true);
+      if (!window_.is_steered() || window_.must_end()) end(true);
+    } else if (is_free && !window_.follows_profiler() && window_.may_open()) {
+      // Setting the sampler up would otherwise hold up the window's first launch.
+      for (const CUdevice device : devices_in_use()) sample(device);
+      open(true);
+    } else if (window_.is_open() && wall_clock_ns() - flushed > kFlushPeriodNs) {
+      flushed = wall_clock_ns();
       lock.unlock();
       if (own_launches_) file_of<LaunchRow>().touch_ahead();
       flush_activity();
       lock.lock();
-    } else if (!window_.follows_profiler() && !captures_.any() && window_.may_open()) {
-      open(true);
     }
   }
 }
@@ -57,17 +83,18 @@ void Tracer::steer(Call call, CUcontext context) {
     choose_callbacks();
   } else if (call == Call::profiler_start) {
     if (window_.follows_profiler() && window_.may_open()) {
-      open(true);
       // Setting up takes a third of a second, which would otherwise fall into the first step.
       CUdevice device = 0;
       if (context && WM_FUNCTION(driver, cuCtxGetDevice)(&device) == CUDA_SUCCESS) sample(device);
+      open(true);
     }
     if (!profiler_) profiler_ = ++profiler_starts_;
   } else if (call == Call::profiler_stop) {
     profiler_ = 0;
-    if (window_.follows_profiler() && window_.is_open()) close(true);
-  } else if (call == Call::context_may_end && window_.is_open() && !captures_.any()) {
-    settle();
+    if (window_.follows_profiler() && window_.is_open()) end(true);
+  } else if (call == Call::context_may_end && !window_.is_over() && !captures_.any()) {
+    if (window_.is_open()) settle();
+    release();
   }
 }
 
@@ -75,14 +102,13 @@ CUdevice Tracer::first_use(CUcontext context) {
   const std::lock_guard lock(mutex_);
   const CUdevice device = contexts_.device_of(context);
   const std::int64_t before = wall_clock_ns();
-  sample(device);
+  if (window_.is_open()) sample(device);
   window_.launching(wall_clock_ns() - before);
-  wake_.notify_one();
   return device;
 }
 
 void Tracer::sample(CUdevice device) {
-  if (!sampler_ || !window_.is_open() || !sampled_.insert(device).second) return;
+  if (!sampler_ || !sampled_.insert(device).second) return;
   guarded([&] { sampler_->start(device); });
   // Sampling has just registered the handlers that end its libraries.
   finish_first_at_exit();
@@ -90,51 +116,79 @@ void Tracer::sample(CUdevice device) {
 
 // Activity is on for longer than the calls are followed, so every logged launch gets its time.
 void Tracer::open(bool cut) {
+  beats_.release();
   enable_activity();
   memory_.reset_peaks();
-  window_.opened(cut);
+  own_ns_ = own_launches_ = 0;
+  if (cut && !window_.follows_profiler()) early_flushes_ = 0;
   record_nvtx(true);
+  untraced_ = false;
   recording_ = true;
   choose_callbacks();
+  window_.opened(cut);
 }
 
 void Tracer::close(bool cut) {
-  if (recording_.exchange(false)) {
-    guarded([&] {
-      record_nvtx(false);
-      settle();
-      end_activity(cut);
-      if (cut) choose_callbacks();
-      // Python may store the capture before the process exits.
-      if (cut) log_libraries();
-      memory_.log_peaks();
-      Record("overhead").add("launches", own_launches_.load()).add("ns", own_ns_.load()).write();
-    });
-  }
-  window_.closed(cut);
+  if (!recording_.exchange(false)) return;
+  const std::int64_t time = wall_clock_ns();
+  guarded([&] {
+    record_nvtx(false);
+    settle();
+    end_activity(cut);
+    untraced_ = cut && window_.is_steered();
+    if (cut) choose_callbacks();
+    // What was allocated before the collector came is not known.
+    if (!attached_) memory_.log_peaks();
+    Record("overhead").add("launches", own_launches_.load()).add("ns", own_ns_.load()).write();
+  });
+  window_.closed(cut, time);
+}
+
+void Tracer::end(bool cut) {
+  if (window_.is_over()) return;
+  guarded([&] { close(cut); });
+  following_ = untraced_ = false;
+  guarded([this] { release(); });
+  // Python may store the capture before the process exits.
+  if (cut) guarded(log_libraries);
+  guarded([this] { window_.ended(); });
+  if (cut) guarded([this] { choose_callbacks(); });
+  wake_.notify_all();
 }
 
 // Lets the kernels under way finish, and writes all that is known of them.
 void Tracer::settle() {
   if (!captures_.any()) contexts_.wait_and_forget();
-  if (!std::exchange(sampled_, {}).empty()) guarded([this] { sampler_->stop(); });
+  if (!std::exchange(sampled_, {}).empty()) guarded([this] { sampler_->pause(); });
   flush_activity();
+}
+
+void Tracer::release() {
+  sampled_.clear();
+  if (sampler_) guarded([this] { sampler_->release(); });
+  if (!captures_.any()) beats_.release();
 }
 
 void Tracer::choose_callbacks() {
   // A graph that is captured before the window needs its tags within it.
   const bool all = recording_ || (captures_.any() && has_tagger() && !window_.is_over());
-  listen_to_calls([all](Call call) {
+  want_tags(all);
+  listen_to_calls([this, all](Call call) {
+    if (untraced_ && (is_launch(call) || call == Call::copy)) return true;
     return all || is_steering(call) || changes_memory(call) || call == Call::graph_instantiate;
   });
+}
+
+void Tracer::wait_until_over() {
+  std::unique_lock lock(mutex_);
+  wake_.wait(lock, [this] { return window_.is_over(); });
 }
 
 void Tracer::finish() {
   {
     const std::lock_guard lock(mutex_);
-    if (!window_.is_over()) guarded([this] { close(false); });
+    end(false);
   }
-  wake_.notify_one();
   if (timekeeper_.joinable()) timekeeper_.join();
 }
 

@@ -40,11 +40,22 @@ LAYOUTS = {
     "calls": _layout(
         "start end allocation allocation_bytes", "", "call thread nest tag profiler symbol"
     ),
+    # The next two steer a window, and are in no capture. Any launch call, traced or not: `after` is
+    # 1 if a copy from or to the host came before it, and 2 if it is a graph's.
+    "beats": _layout("start", "", "after identity"),
+    # The GPU's time from one row of `beats` to another.
+    "intervals": _layout("from to duration", "", "unused whole"),
     # An NVTX range within those around it. `opening` differs each time that a range begins.
     "nests": _layout("opening", "", "parent name unused id"),
-    # An NVTX range. It has no `thread` if it is the process's, and no `end` if it stayed open.
+    # An NVTX range. It has no `thread` if it is the process's. If it stayed open, `end` is 0, or
+    # minus the time at which the window closed.
     "ranges": _layout("start end", "", "thread nest"),
 }
+
+
+def sample_layout(metrics: int) -> np.dtype[np.void]:
+    """Of PID.DEVICE.samples, as native/pm_file.hpp writes it."""
+    return np.dtype([("start", "<i8"), ("end", "<i8"), ("values", "<f4", (metrics,))])
 
 
 def whole_rows(name: str, file: IO[bytes]) -> Iterator[bytes]:

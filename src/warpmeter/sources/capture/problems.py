@@ -97,6 +97,9 @@ def _selection(run: Measurements) -> Iterator[Finding]:
         names = (x.names[form] for x in every for form in x.form[distinct(x.form)[1]])
         examples = ", ".join(list(dict.fromkeys(names))[:NAMED_KERNELS])
         yield finding("nothing-selected", f"{count_text(run.launches, 'launch')}, of {examples}")
+    elif not run.launches and run.manifest.passes[0].attached_at and run.records("window"):
+        seconds = run.manifest.passes[0].wall_ns / 1e9
+        yield finding("window-missed", f"the program launched nothing in {seconds:.2g} s")
     elif not run.launches and (selection.delay or selection.capture_range) and run.logs[0]:
         if any(record["open"] for record in run.records("window")):
             yield finding("window-missed", "the window opened, and no launch followed in it")

@@ -22,6 +22,7 @@ from warpmeter.sources.capture.stacks import stack_pieces
 from warpmeter.sources.capture.tags import Tags
 from warpmeter.sources.capture.timeline import Timeline
 from warpmeter.sources.capture.transfers import Transfers
+from warpmeter.sources.capture.windows import window_pieces
 from warpmeter.store.results import Results
 from warpmeter.store.schemas import SCHEMAS, Piece, from_rows
 from warpmeter.support.findings import Finding, first_of_each_code
@@ -126,6 +127,7 @@ def _timing_pieces(
         yield from transfers.pieces(process)
         yield from call_pieces(process.launches, timeline, tags, **identity)
         yield from range_pieces(process.launches, timeline, **identity)
+        yield from window_pieces(capture, process.launches, timeline.origin, **identity)
 
 
 def _identity(capture: Capture) -> dict[str, Any]:

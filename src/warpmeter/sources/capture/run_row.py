@@ -48,6 +48,7 @@ def asked_row(manifest: Manifest) -> dict[str, Any]:
         "metrics": request.metrics,
         "warpmeter": manifest.warpmeter,
         "scope": scope_text(request),
+        "steps_asked": request.selection.steps,
     }
 
 

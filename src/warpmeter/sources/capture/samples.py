@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from warpmeter.collect.capture import Capture, pass_folder
 from warpmeter.collect.logs import ProcessRecords
+from warpmeter.collect.rows.layouts import sample_layout
 from warpmeter.sources.capture.timeline import Timeline
 from warpmeter.store.schemas import from_columns
 from warpmeter.support.columns import coded_text
@@ -30,11 +31,6 @@ class _File:
     metrics: list[str]
     units: list[str]
     began: int
-
-    @property
-    def row(self) -> np.dtype[Any]:
-        """As native/pm_file.hpp writes it."""
-        return np.dtype([("start", "<i8"), ("end", "<i8"), ("values", "<f4", (len(self.metrics),))])
 
 
 def counter_samples(capture: Capture, timeline: Timeline, **identity: object) -> Iterator[pa.Table]:
@@ -70,10 +66,11 @@ def _files(capture: Capture, timeline: Timeline) -> Iterator[_File]:
 
 def _rows(capture: Capture, file: _File) -> Iterator[np.ndarray[Any, Any]]:
     """A process that is killed can leave half a row."""
-    size = file.row.itemsize
+    layout = sample_layout(len(file.metrics))
+    size = layout.itemsize
     with capture.open(file.name) as stream:
         while content := stream.read(SAMPLES_PER_PIECE * size):
-            yield np.frombuffer(content, file.row, len(content) // size)
+            yield np.frombuffer(content, layout, len(content) // size)
 
 
 def _without_seams(rows: np.ndarray[Any, Any], reached: int) -> np.ndarray[Any, Any]:

@@ -1,6 +1,7 @@
 """What a run is about, in words."""
 
 from warpmeter.collect.request import Request
+from warpmeter.support.quantities import count_text
 
 
 def scope_text(request: Request) -> str | None:
@@ -11,6 +12,8 @@ def scope_text(request: Request) -> str | None:
         parts.append(f"after {selection.delay:g} s")
     if selection.capture_range or request.range_by == "profiler" or request.cell.replay == "user":
         parts.append("from cudaProfilerStart to Stop")
+    if selection.steps:
+        parts.append(count_text(selection.steps, "steady step"))
     if selection.duration:
         parts.append(f"for {selection.duration:g} s")
     if selection.nvtx is not None:

@@ -65,7 +65,7 @@ VIEWS: Views = {
         "process": INTEGER,
         "step": INTEGER,
         "duration_ns": REAL,
-        "launch_calls": INTEGER,
+        "launch_calls": REAL,
     },
     "launches": {
         "run_id": TEXT,

@@ -1,0 +1,72 @@
+"""What the collectors of a running program are told to do. Each reads it every few milliseconds."""
+
+import os
+import struct
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+# As native/window.cpp reads them: the wish, when the orders lapse, and the anchors.
+MOST_ANCHORS = 64
+_WISH_AT, _LAPSE_AT, _ANCHORS_AT = 0, 8, 16
+# How long a program that warpmeter did not start goes on being recorded once warpmeter is gone.
+LEASE_S = 3.0
+
+
+class Wish(IntEnum):
+    TRACE = 0
+    PAUSE = 1
+    END = 2
+
+
+class Anchor(NamedTuple):
+    """In a pause, every `every`-th launch of `identity` gets an event."""
+
+    pid: int
+    identity: int
+    every: int
+
+
+class Orders:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.wish = Wish.TRACE
+        path.write_bytes(bytes(_ANCHORS_AT))
+
+    def give(self, wish: Wish) -> None:
+        self.wish = wish
+        self._write(_WISH_AT, [wish])
+
+    def anchor(self, anchors: Sequence[Anchor]) -> None:
+        padded = [*anchors, *[Anchor(0, 0, 0)] * MOST_ANCHORS][:MOST_ANCHORS]
+        self._write(_ANCHORS_AT, list(chain.from_iterable(padded)))
+
+    @contextmanager
+    def leased(self) -> Iterator[None]:
+        """They lapse unless this process keeps running, however it ends or is stopped."""
+        over = threading.Event()
+
+        def renew() -> None:
+            self._write(_LAPSE_AT, [time.monotonic_ns() + round(LEASE_S * 1e9)])
+
+        def keep_renewing() -> None:
+            while not over.wait(LEASE_S / 10):
+                renew()
+
+        renew()
+        thread = threading.Thread(target=keep_renewing, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            over.set()
+            thread.join()
+
+    def _write(self, offset: int, numbers: Sequence[int]) -> None:
+        with self.path.open("r+b") as file:
+            os.pwrite(file.fileno(), struct.pack(f"<{len(numbers)}q", *numbers), offset)
