@@ -6,7 +6,6 @@ from typer.testing import CliRunner
 
 from warpmeter.cli import build_app
 from warpmeter.experiment.options import Options, declared
-from warpmeter.support import without_pandas
 from warpmeter.support.errors import InputError
 from warpmeter.workflows import oneshot
 
@@ -32,7 +31,6 @@ def asked(tmp_path, monkeypatch):
         return started.value.args[0]
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(without_pandas, "without_pandas", lambda: None)
     monkeypatch.setattr(oneshot, "profile_views", start)
     return asked
 

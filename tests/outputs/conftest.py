@@ -15,8 +15,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=program)
 
 
-@pytest.fixture
-def open_page(browser):
+def pages(browser):
     """Opens a file offline. Any script error, dialog or further request fails the test."""
     contexts, trouble = [], []
 
@@ -35,3 +34,8 @@ def open_page(browser):
     for context in contexts:
         context.close()
     assert trouble == []
+
+
+open_page = pytest.fixture(pages, name="open_page")
+# For a page that several tests share, since one with charts takes a second to load.
+open_shared_page = pytest.fixture(pages, name="open_shared_page", scope="module")

@@ -32,6 +32,18 @@ def ladder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def alone(ladder, open_shared_page, tmp_path_factory):
+    """Without the files beside it."""
+    return open_shared_page(Path(shutil.copy(ladder, tmp_path_factory.mktemp("alone"))))
+
+
+@pytest.fixture
+def page(alone):
+    alone.evaluate("document.querySelectorAll('[aria-expanded=true]').forEach(row => row.click())")
+    return alone
+
+
+@pytest.fixture(scope="module")
 def matrix(tmp_path_factory):
     runs = [run(("k", US), cupti="13.0.85", ranges=2)]
     for api in ("range", "legacy"):
@@ -59,13 +71,19 @@ def test_the_matrix_comes_first_and_a_red_cell_leads_to_its_fix(matrix, open_pag
     assert sections(page)[:2] == ["Matrix", "Findings"]
     assert page.locator(".card b").first.inner_text() == "1 of 3"
     assert finding("no-push-pop", "").message in page.locator("#matrix").inner_text()
+    assert sorted(page.locator("#matrix td .badge").all_inner_texts()) == [
+        *["0 ranges"] * 2,
+        "2 ranges",
+    ]
     for api in ("range", "legacy"):
         page.locator(".matrix tr", has=page.get_by_text(api, exact=True)).locator("a").click()
         assert f"Mend the {api} calls." in page.locator(".finding:target").inner_text()
+    assert "app cupti=12.6.80 api=range" in page.locator("#findings").inner_text()
+    page.set_viewport_size({"width": 400, "height": 800})
+    assert_fits_a_phone(page)
 
 
-def test_advice_comes_first_and_leads_to_the_kernels_page(ladder, open_page):
-    page = open_page(ladder)
+def test_advice_comes_first_and_leads_to_the_kernels_page(page):
     assert sections(page)[0] == "Advice"
     assert page.locator(".card b").first.inner_text() == "uncoalesced-access"
     page.locator("#advice").get_by_role("link", name="sgemm_shared_tiles").click()
@@ -78,7 +96,7 @@ def test_advice_comes_first_and_leads_to_the_kernels_page(ladder, open_page):
     assert "LDS" in line.inner_text()
 
 
-def test_a_training_run_leads_with_its_step_and_its_operators(tmp_path, open_page):
+def test_a_training_run_leads_with_its_step_and_says_who_launched_a_kernel(tmp_path, open_page):
     views = replay(KEPT.parent / "pytorch" / "resnet.zip", Results(tmp_path))
     page = open_page(write_report(views.results, views.experiment))
     assert sections(page)[:4] == ["Step", "Advice", "Operators", "Python lines"]
@@ -90,10 +108,22 @@ def test_a_training_run_leads_with_its_step_and_its_operators(tmp_path, open_pag
     assert "resnet50.py:" in page.locator("#python-lines td.place").first.inner_text()
     page.get_by_role("button", name="step left out").click()
     assert "not steady" in page.locator("#timeline .tip").inner_text()
+    notes = page.locator("#kernels .note").all_inner_texts()
+    assert any(note.startswith("unwatched: ") and "Not ruled out" in note for note in notes)
+    assert any(note.startswith("Left out: ") for note in notes)
+
+    # The residual sums are in each of the numbered blocks.
+    page.locator("#table-kernels input").fill("aten::add_")
+    page.locator(ROWS).first.click()
+    caller = page.locator(".callers tbody tr").first.locator("td").all_inner_texts()
+    assert caller[0] == "aten::add_"
+    assert re.fullmatch(r"ResNet\.layer\d\.N.*", caller[1])
+    assert caller[2] == "samples/pytorch/resnet50.py:23"
+    page.set_viewport_size({"width": 400, "height": 800})
+    assert_fits_a_phone(page)
 
 
-def test_space_opens_a_row_without_scrolling(ladder, open_page):
-    page = open_page(ladder)
+def test_space_opens_a_row_without_scrolling(page):
     page.locator(ROWS).first.focus()
     before = page.evaluate("scrollY")
     page.keyboard.press("Space")
@@ -101,8 +131,7 @@ def test_space_opens_a_row_without_scrolling(ladder, open_page):
     assert page.evaluate("scrollY") == before
 
 
-def test_a_row_leads_to_its_point_and_each_roof_has_its_own_label(ladder, open_page):
-    page = open_page(ladder)
+def test_a_row_leads_to_its_point_and_each_roof_has_its_own_label(page):
     page.locator(ROWS, has_text="sgemm_coalesced").click()
     page.get_by_role("link", name="Show its point").click()
     labels = page.locator("#chart-roofline .annotation-text")
@@ -119,20 +148,17 @@ def test_a_row_leads_to_its_point_and_each_roof_has_its_own_label(ladder, open_p
         assert box["y"] + box["height"] / 2 == pytest.approx(height, abs=3)
 
 
-def test_an_imported_kernel_lists_none_of_nsight_computes_scratch_values(tmp_path, open_page):
+def test_an_imported_kernel_lists_none_of_nsight_computes_scratch_values(tmp_path):
     results = Results(tmp_path / "results")
     experiment = import_files([peer_files(KEPT, tmp_path) / "pairs.raw.csv"], results)
-    page = open_page(write_report(results, experiment))
-    page.locator(ROWS).first.click()
-    listed = page.locator(".details table code").all_inner_texts()
+    first = write_report(results, experiment).read_text().partition("</template>")[0]
+    listed = re.findall(r"<tr><td><code>(.*?)</code>", first)
     assert "dram__bytes_read.sum" in listed
     assert [name for name in listed if "_" in name and "__" not in name] == []
 
 
-@pytest.mark.parametrize("report", ["ladder", "matrix"])
-def test_on_a_phone_nothing_needs_scrolling_sideways(report, request, open_page):
-    page = open_page(request.getfixturevalue(report), phone=True)
-    page.locator(ROWS).first.click()
+def assert_fits_a_phone(page):
+    page.locator(f"{ROWS}[aria-expanded=false]").first.click()
     page.wait_for_function("document.documentElement.scrollWidth <= 400")
     too_wide = page.locator(".scroll").evaluate_all(
         "boxes => boxes.filter(box => box.scrollWidth > box.clientWidth).length"
@@ -142,6 +168,7 @@ def test_on_a_phone_nothing_needs_scrolling_sideways(report, request, open_page)
 
 def test_on_a_phone_source_shows_the_code_and_a_chart_keeps_most_of_the_width(ladder, open_page):
     page = open_page(ladder, phone=True)
+    assert_fits_a_phone(page)
     line = page.locator("#source tr:visible", has_text="sum += float(")
     code, count = (line.locator(part).first.bounding_box() for part in (".code", "td"))
     assert code["width"] > 280 and code["x"] + code["width"] <= 400
@@ -152,8 +179,7 @@ def test_on_a_phone_source_shows_the_code_and_a_chart_keeps_most_of_the_width(la
     )
 
 
-def test_passed_on_alone_the_page_gives_its_tables_and_no_link_is_dead(ladder, open_page, tmp_path):
-    page = open_page(Path(shutil.copy(ladder, tmp_path)))
+def test_passed_on_alone_the_page_gives_its_tables_and_no_link_is_dead(ladder, page):
     page.locator(ROWS).first.click()
     targets = page.locator("a[href]").evaluate_all(
         "links => links.map(link => document.querySelector(link.getAttribute('href')))"
@@ -167,8 +193,7 @@ def test_passed_on_alone_the_page_gives_its_tables_and_no_link_is_dead(ladder, o
     assert saved.value.path().read_bytes() == ladder.with_name("kernels.csv").read_bytes()
 
 
-def test_dark_mode_follows_the_system_and_the_button_and_reaches_the_charts(ladder, open_page):
-    page = open_page(ladder)
+def test_dark_mode_follows_the_system_and_the_button_and_reaches_the_charts(page):
     paper = "color => document.querySelector('.plot').layout?.paper_bgcolor === color"
     page.wait_for_function(paper, arg="#fff")
     page.emulate_media(color_scheme="dark")
@@ -177,15 +202,13 @@ def test_dark_mode_follows_the_system_and_the_button_and_reaches_the_charts(ladd
     page.wait_for_function(paper, arg="#fff")
 
 
-def test_in_a_sandboxed_frame_links_scroll_and_none_leads_nowhere(ladder, browser):
+def test_in_a_sandboxed_frame_links_scroll_and_none_leads_nowhere(matrix, browser):
     page = browser.new_page()
     page.route("**/*", lambda route: route.fulfill(body="<body>", content_type="text/html"))
     page.goto("http://localhost/")
-    page.evaluate(FRAME, ladder.read_text(encoding="utf-8"))
+    page.evaluate(FRAME, matrix.read_text(encoding="utf-8"))
     frame = page.frame_locator("iframe")
     frame.get_by_role("link", name="Runs", exact=True).click()
     assert in_view(frame.locator("#runs"))
-    frame.locator(ROWS).first.click()
-    assert "metrics.csv" in frame.locator(".details").inner_text()
-    assert frame.locator("button.file:enabled").count() == 0
+    assert frame.get_by_role("button", name="kernels.csv").first.is_disabled()
     page.close()

@@ -33,6 +33,13 @@ def test_the_command_writes_the_page_into_the_experiments_folder(results):
     assert rows(page, "kernels")[0]["origin"] == "recorded"
 
 
+def test_kernels_csv_says_who_launched_each(results):
+    whose = {"operator": "aten::mm", "module": "Net.fc", "python_file": "a.py", "python_line": 3}
+    page = write_report(results, store(results, run(("k", US), launch_columns=whose)))
+    (row,) = rows(page, "kernels")
+    assert (row["operators"], row["modules"], row["lines"]) == ("aten::mm", "Net.fc", "a.py:3")
+
+
 def test_a_name_is_no_formula_in_a_spreadsheet(results):
     page = write_report(results, store(results, run(('=cmd|"x",\nµ', US))))
     assert rows(page, "kernels")[0]["kernel"] == '\'=cmd|"x",\nµ'

@@ -1,14 +1,11 @@
 """The report as a user meets it: in a real browser."""
 
-from dataclasses import asdict
-
 import pytest
 from made_tables import US, run, store
 
 from warpmeter.outputs.html import write_report
 from warpmeter.store.results import Results
 from warpmeter.store.schemas import from_rows
-from warpmeter.support.findings import finding
 from warpmeter.workflows.projecting.project import project
 
 H100 = "NVIDIA H100 80GB HBM3"
@@ -44,7 +41,8 @@ def results(tmp_path):
 
 def test_the_kernel_table_sorts_filters_and_opens(results, open_page):
     kernels = [("slow", 2000 * US), ("often", 300 * US), ("often", 300 * US), ("tiny", 90 * US)]
-    tables = counted(*kernels, launch_columns={"registers": 40})
+    counters = {"smsp__inst_executed.sum": [2e6] * 4}
+    tables = run(*kernels, counters=counters, launch_columns={"registers": 40})
     page = open_page(write_report(results, store(results, tables)))
     assert names(page) == ["slow", "often", "tiny"]
     page.get_by_role("button", name="Launches").click()
@@ -93,15 +91,9 @@ def test_a_sweep_names_its_best_cell_and_plots_any_quantity(results, open_page):
     assert traces(page, "sweep")["gemm"]["y"] == [1e8, 1e8, 1e8, None]
 
 
-def test_the_history_follows_experiments_of_one_name(results, open_page):
-    store(results, run(("k", 10 * US), cuda="12.6"), name="nightly")
-    store(results, run(("k", 99 * US)), name="other")
-    newest = store(results, run(("k", 12 * US), cuda="13.0"), name="nightly")
-    line = traces(open_page(write_report(results, newest)), "history")["k"]
-    assert (line["x"], line["y"]) == (["e001", "e003"], pytest.approx([10e-6, 12e-6]))
-
-
-def test_names_and_source_stay_text(results, open_page):
+def test_the_history_follows_one_name_and_all_names_stay_text(results, open_page):
+    store(results, run((HOSTILE, 70 * US), params={"P": "plain"}, cuda="12.6"), name=HOSTILE)
+    store(results, run((HOSTILE, 99 * US)), name="other")
     runs = [counted((HOSTILE, 80 * US), params={"P": value}) for value in (HOSTILE, "plain")]
     for tables in runs:
         line = {"launch": 0, "kernel": HOSTILE, "file": HOSTILE, "line": 1, "source": HOSTILE}
@@ -110,6 +102,9 @@ def test_names_and_source_stay_text(results, open_page):
     assert names(page) == [HOSTILE, HOSTILE]
     assert page.locator(".source .code").first.inner_text() == HOSTILE
     assert HOSTILE in page.locator("#chart-sweep .xtick").all_text_contents()
+    lines = traces(page, "history").values()
+    (line,) = (one for one in lines if one["name"].endswith("(P=plain)"))
+    assert (line["x"], line["y"]) == (["e001", "e003"], pytest.approx([70e-6, 80e-6]))
     assert page.locator("main img, main script").count() == 0
 
 
@@ -124,12 +119,17 @@ def test_real_captures_fill_the_source_and_shared_memory_sections(
     assert traces(page, "shared")["wgmma"]["x"] == [256_000]
 
 
-def test_the_matrix_shows_each_cells_ranges_and_the_findings(results, open_page):
-    empty = run(("k", US), cupti="12.6.80", status="empty", ranges=0, cell_id="old")
-    found = asdict(finding("no-push-pop", "2 kernels"))
-    empty["findings"] = from_rows("findings", [found], run_id=empty["runs"]["run_id"][0].as_py())
-    working = run(("k", US), cupti="13.0.85", ranges=2)
-    page = open_page(write_report(results, store(results, empty, working)))
-    assert page.locator("#matrix .badge").all_inner_texts() == ["0 ranges", "2 ranges"]
-    assert found["fix"].replace("`", "") in page.locator("#findings").inner_text()
-    assert "app cupti=12.6.80" in page.locator("#findings").inner_text()
+def test_a_figure_says_how_many_launches_it_is_of(results, open_page):
+    kernels = [("fill", 10 * US)] * 3 + [("fill", 70 * US)]
+    shapes = {"grid": [[1, 1, 1]] * 3 + [[9, 1, 1]]}
+    tables = run(*kernels, counters={"dram__bytes_write.sum": [1e7] * 3 + [None]})
+    place = tables["launches"].schema.get_field_index("grid")
+    tables["launches"] = tables["launches"].set_column(place, "grid", [shapes["grid"]])
+    report = write_report(results, store(results, tables))
+    page = open_page(report)
+    page.locator(ROWS).click()
+    row = page.locator(".details tr", has_text="dram__bytes_write.sum").locator("td")
+    assert row.all_inner_texts()[1:] == [
+        *("10,000,000", ""),
+        "of 3 of 4 launches, which take 30% of the time and 10 us each; the passes differ",
+    ]

@@ -126,7 +126,10 @@ def _by_kernel(rows: Sequence[Row]) -> defaultdict[tuple[str, str], list[Row]]:
 
 def _shown(values: Sequence[Row], group: Row) -> list[Row]:
     def note(one: Row) -> str:
-        marks = ["sampled" * (one["method"] == "sampled"), "estimated" * bool(one["estimated"])]
+        marks = ["estimated" * bool(one["estimated"])]
+        if one["method"] == "sampled":
+            ends = " to ".join(value_text(one, end) for end in ("low", "high"))
+            marks.append("sampled" if one["low"] is None else f"sampled, {ends}")
         return "; ".join(filter(None, [*marks, coverage_text(one, group), one["reason"]]))
 
     leading = leading_metrics([one["metric"] for one in values])
