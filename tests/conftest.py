@@ -12,10 +12,16 @@ from warpmeter.sources.capture.run import tabulate
 from warpmeter.toolchains.cache import cache_root
 
 TESTS = Path(__file__).parent
+LONGEST = ("test_slurm.py", "test_faults.py", "test_native.py", "test_server.py")
 
 pytest.register_assert_rewrite(
     "idle_checks", "program_cases", "region_checks", "shared_memory_checks"
 )
+
+
+def pytest_collection_modifyitems(items):
+    """One of the longest tests that started last would leave the other cores idle."""
+    items.sort(key=lambda item: item.path.name not in LONGEST)
 
 
 def pytest_runtest_setup(item):

@@ -26,12 +26,12 @@ def test_the_list_shows_what_is_cached_and_what_can_be_fetched(tmp_path, monkeyp
 
 def test_after_fetching_an_experiment_collecting_needs_no_compiler(tmp_path, monkeypatch):
     experiment = tmp_path / "experiment.yaml"
-    experiment.write_text("matrix: {cupti: 13.0}\nprograms:\n  - command: [python, train.py]\n")
+    experiment.write_text("matrix: {cupti: 13.5}\nprograms:\n  - command: [python, train.py]\n")
     fetched = run("fetch", str(experiment))
     assert [row[0] for row in fetched] == ["cupti", "nvdisasm"]
-    assert fetched[0] == ("cupti", "13.0.85", "cached")
+    assert fetched[0] == ("cupti", "13.5.76", "cached")
     monkeypatch.setenv("CXX", "no-such-compiler")
-    assert collector(find_cupti("13.0")).exists()
+    assert collector(find_cupti("13.5")).exists()
 
 
 def test_a_wrong_version_is_refused_before_anything_is_fetched(tmp_path, monkeypatch):

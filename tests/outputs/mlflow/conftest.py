@@ -1,10 +1,12 @@
 import os
+import socket
 
 import pytest
-from made_tables import US, run, store
+from made_tables import MS, US, run, store
 
 from warpmeter.outputs.mlflow.tracking import QUIET
 from warpmeter.store.results import Results
+from warpmeter.store.schemas import from_rows
 
 os.environ.update(QUIET)
 
@@ -27,6 +29,29 @@ def results(tmp_path):
     ]
     store(results, *cells, name="tiles")
     return results
+
+
+@pytest.fixture
+def stepping():
+    """Makes a run of 8 steps, in each of which the GPU is idle for a quarter."""
+
+    def tables(step_ms):
+        step, identity = step_ms * MS, {"run_id": f"steps{step_ms}"}
+        made = run(
+            *[("k", step * 3 // 4, step // 4)] * 8, launch_columns={"process": 0}, **identity
+        )
+        steps = [{"name": "step", "start_ns": n * step, "duration_ns": step} for n in range(8)]
+        return made | {"nvtx_ranges": from_rows("nvtx_ranges", steps, process=0, **identity)}
+
+    return tables
+
+
+@pytest.fixture
+def refusing_port():
+    """Bound but not listening, so that nothing else can answer there."""
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        yield bound.getsockname()[1]
 
 
 @pytest.fixture

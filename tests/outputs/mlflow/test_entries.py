@@ -35,12 +35,8 @@ def test_a_sweep_shares_keys_and_names_its_best(mirror):
     assert (parent.name, parent.tags["best/gemm"]) == ("e001 tiles", "TILE=32")
 
 
-def test_a_lone_cell_is_the_experiments_run_and_leads_with_its_step(mirror):
-    tables = run(*[("k", 3 * MS, 1 * MS)] * 8, run_id="r", launch_columns={"process": 0})
-    steps = [{"name": "step", "start_ns": n * 4 * MS, "duration_ns": 4 * MS} for n in range(8)]
-    tables["nvtx_ranges"] = from_rows("nvtx_ranges", steps, run_id="r", process=0)
-
-    cell, children = mirror(tables)
+def test_a_lone_cell_is_the_experiments_run_and_leads_with_its_step(mirror, stepping):
+    cell, children = mirror(stepping(4))
 
     assert (cell.name, cell.params["program"], children) == ("e001 tiles", "app", [])
     assert next(iter(cell.metrics)) == "step_ns"

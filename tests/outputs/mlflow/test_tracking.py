@@ -1,4 +1,3 @@
-import socket
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
@@ -11,14 +10,6 @@ from warpmeter.outputs.mlflow import publish
 from warpmeter.outputs.mlflow.database import Database
 from warpmeter.outputs.mlflow.tracking import Tracking, tracking_for, writer
 from warpmeter.store.results import Results
-
-
-@pytest.fixture
-def refusing_port():
-    """Bound but not listening, so that nothing else can answer there."""
-    with socket.socket() as bound:
-        bound.bind(("127.0.0.1", 0))
-        yield bound.getsockname()[1]
 
 
 @pytest.mark.parametrize(

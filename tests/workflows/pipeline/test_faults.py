@@ -1,5 +1,6 @@
 import os
 import random
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -8,11 +9,11 @@ from contextlib import closing, suppress
 
 import psutil
 import pytest
-from recorded_sweeps import ENVIRONMENT, write_sweep
+from recorded_sweeps import ENVIRONMENT, Sweep, write_sweep
 
 from warpmeter.store.staging import STAGING
 
-CELLS = 4
+CELLS = 3
 # Each costs most of a pipeline run. WARPMETER_KILLS=30 is the test before a release.
 KILLS = int(os.environ.get("WARPMETER_KILLS", "3"))
 
@@ -44,11 +45,24 @@ def undisturbed(tmp_path_factory):
     done = sweep.run()
     assert done.returncode == 0, done.stderr
     assert len(sweep.tables()["runs"]) == CELLS
-    return state(sweep), time.monotonic() - started
+    return state(sweep), time.monotonic() - started, sweep.folder
+
+
+@pytest.fixture
+def finished(undisturbed, tmp_path):
+    return Sweep(shutil.copytree(undisturbed[2], tmp_path / "copy"))
+
+
+@pytest.fixture
+def collected(finished):
+    """As `--until=collect` leaves it."""
+    for later in ("tables", "experiments", "pipeline"):
+        shutil.rmtree(finished.results.root / later)
+    return finished
 
 
 def test_a_run_that_is_killed_at_random_moments_finishes_the_same(tmp_path, undisturbed):
-    expected, duration = undisturbed
+    expected, duration, _ = undisturbed
     moments = random.Random(8)
     kills = rounds = 0
     while kills < KILLS:
@@ -76,19 +90,37 @@ def test_two_commands_at_once_store_and_publish_each_run_once(tmp_path, undistur
     assert state(sweep) == undisturbed[0]
 
 
-def test_a_signal_to_the_command_alone_ends_its_jobs(tmp_path):
-    sweep = write_sweep(tmp_path, 400)
+def is_running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@pytest.mark.parametrize(
+    ("number", "status", "patience_s"),
+    [(signal.SIGTERM, 128 + signal.SIGTERM, 0), (signal.SIGKILL, -signal.SIGKILL, 60)],
+)
+def test_a_signal_to_the_command_alone_ends_its_jobs(tmp_path, number, status, patience_s):
+    sweep = write_sweep(tmp_path, 2)
     with start(sweep) as command:
+        while not list(sweep.results.root.glob("jobs/*/snakemake.txt")):
+            assert command.poll() is None
+            time.sleep(0.01)
+        # The job finds a pipe for its second recording, and would wait there for ever.
+        os.mkfifo(tmp_path / "pipe")
+        (tmp_path / "pipe").replace(tmp_path / "taken/1.zip")
         while not sweep.captures() and command.poll() is None:
-            time.sleep(0.1)
+            time.sleep(0.05)
         descendants = psutil.Process(command.pid).children(recursive=True)
-        command.terminate()
+        command.send_signal(number)
         command.communicate()
-    assert command.returncode == 128 + signal.SIGTERM
-    for process in descendants:
-        with suppress(psutil.NoSuchProcess):
-            assert not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-    assert not sweep.results.keys()
+    deadline = time.monotonic() + patience_s
+    while any(map(is_running, descendants)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    left = list(filter(is_running, descendants))
+    for process in left:
+        process.kill()
+    assert (command.returncode, left, sweep.results.keys()) == (status, [], [])
 
 
 def test_no_job_starts_after_a_signal_that_snakemake_misses(tmp_path):
@@ -107,23 +139,21 @@ def test_no_job_starts_after_a_signal_that_snakemake_misses(tmp_path):
     assert not sweep.results.keys(), jobs[0].read_text()
 
 
-def test_a_truncated_capture_is_named_and_collected_again_once_deleted(tmp_path):
-    sweep = write_sweep(tmp_path, 2)
-    sweep.run("--until=collect")
+def test_a_truncated_capture_is_named_and_collected_again_once_deleted(collected):
+    sweep = collected
     damaged = min(sweep.results.root.glob("captures/*.zip"))
     damaged.write_bytes(damaged.read_bytes()[:100])
     done = sweep.run("--until=tables")
     assert (done.returncode, damaged.name in done.stderr) == (1, True)
     assert "Traceback" not in done.stderr
-    assert len(sweep.results.keys()) == 1
+    assert len(sweep.results.keys()) == CELLS - 1
 
     damaged.unlink()
     assert sweep.run("--until=tables", "--strict").returncode == 0
 
 
-def test_truncated_tables_are_named_and_rebuilt(tmp_path):
-    sweep = write_sweep(tmp_path, 3)
-    sweep.run("--until=tables")
+def test_truncated_tables_are_named_and_rebuilt(finished):
+    sweep = finished
     before = sweep.tables()
     first, second, _ = map(sweep.results.tables_folder, sweep.results.keys())
     damaged = first / "runs.parquet", second / "launches.parquet"
@@ -134,9 +164,8 @@ def test_truncated_tables_are_named_and_rebuilt(tmp_path):
     assert (sweep.tables(), len(sweep.results.experiments())) == (before, 1)
 
 
-def test_a_path_through_a_file_is_bad_input_in_a_job_too(tmp_path):
-    sweep = write_sweep(tmp_path, 1)
-    sweep.run("--until=collect")
+def test_a_path_through_a_file_is_bad_input_in_a_job_too(collected):
+    sweep = collected
     (sweep.results.root / "tables").mkdir()
     (sweep.results.root / "tables" / STAGING).touch()
     done = sweep.run("--until=tables")
@@ -144,9 +173,8 @@ def test_a_path_through_a_file_is_bad_input_in_a_job_too(tmp_path):
     assert "Logs: " in done.stderr
 
 
-def test_a_write_that_fails_leaves_no_part_of_a_table(tmp_path):
-    sweep = write_sweep(tmp_path, 1)
-    sweep.run("--until=collect")
+def test_a_write_that_fails_leaves_no_part_of_a_table(collected):
+    sweep = collected
     # Stands in for a full disk: the job files fit in this many bytes, and a run's row does not.
     done = sweep.execute(["prlimit", "--fsize=8000", *sweep.command("--until=tables")])
     assert (done.returncode, "free space" in done.stderr) == (1, True), done.stderr
