@@ -8,15 +8,19 @@ from warpmeter.support.errors import WarpmeterError
 SUITES = (
     "counters",
     "advice",
+    "attach",
     "doctor",
     "gate",
+    "history",
     "host",
+    "naming",
     "pipeline",
     "projection",
     "pytorch",
     "query",
     "sampling",
     "scale",
+    "steps",
     "traces",
 )
 

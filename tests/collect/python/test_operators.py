@@ -1,5 +1,6 @@
 """The tagger with a real PyTorch, on the CPU. The operator `own::kernel` stands for a kernel."""
 
+import os
 from importlib.util import find_spec
 
 import pytest
@@ -48,7 +49,8 @@ def trained(tagged, tmp_path):
     library = tmp_path / "site-packages"
     library.mkdir()
     (library / "kernel.py").write_text(KERNEL)
-    return lambda rest: tagged(MODEL + rest, PYTHONPATH=str(library))
+    path = os.pathsep.join([str(library), *filter(None, [os.environ.get("PYTHONPATH")])])
+    return lambda rest: tagged(MODEL + rest, PYTHONPATH=path)
 
 
 def test_a_backward_kernel_belongs_to_the_forward_that_made_it(trained):
@@ -84,3 +86,26 @@ print(torch._dynamo.utils.counters["stats"]["unique_graphs"])
     assert run.one("net", *WHOSE) == ("own::kernel", "Net", "forward", NET_LINE)
     assert run.one("c'", "module", "phase") == ("Net", "backward")
     assert run.findings == {}
+
+
+def test_nodes_made_while_names_were_off_get_none_rather_than_a_neighbours(trained):
+    run = trained("""want_names = ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).want_names
+y = Block("seen")(x) * 2
+want_names(0)
+z = kernel(y, "unseen")
+want_names(1)
+z.sum().backward()
+""")
+    assert run.one("seen'", "module", "python_line") == ("Block", BLOCK_LINE)
+    assert run.one("unseen'", *WHOSE) == ("own::kernel", None, "backward", None)
+
+
+def test_names_stay_the_same_through_long_inference_and_back(trained):
+    run = trained("""net = Net()
+with torch.no_grad():
+    for _ in range(21_000): x + x
+    net(x)
+Block("later")(x.view(4)).sum().backward()
+""")
+    assert run.one("c", *WHOSE) == ("own::kernel", "Net.layers.2", "forward", BLOCK_LINE)
+    assert run.one("later'", *WHOSE) == ("own::kernel", "Block", "backward", BLOCK_LINE)

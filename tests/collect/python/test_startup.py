@@ -1,5 +1,7 @@
 """The tagger in a real Python, with no PyTorch. A program's first line is line 2."""
 
+from warpmeter.collect.python.environment import late_start_code
+
 PLACE = ("python_file", "python_line")
 
 
@@ -76,3 +78,23 @@ def test_a_tagger_that_does_not_compile_leaves_the_program_running(tagged, tmp_p
     run = tagged("\nlaunch(b'one'); print('ran')")
     assert run.printed == "ran\n"
     assert "missing.h" in run.findings["python-not-attached"]
+
+
+def test_a_running_python_is_tagged_for_each_recording(tagged, tmp_path, stand_in_collector):
+    """The first recording's folder is gone, and a tag from then still has its meaning."""
+    first, second = (
+        late_start_code(tmp_path / folder, stand_in_collector) for folder in ("gone", "output")
+    )
+    run = tagged(
+        f"""
+        import sys; before = list(sys.path), dict(os.environ)
+        {first}
+        launch(b"first")
+        {second}
+        launch(b"second")
+        assert before == (sys.path, os.environ) and "spec" not in dir()
+        """,
+        "-E",
+    )
+    assert [run.one(label, "python_line") for label in ("first", "second")] == [(4,), (6,)]
+    assert run.findings == {}

@@ -8,7 +8,14 @@
 
 static std::uint32_t (*tagger)(int) = nullptr;
 
-extern "C" void warpmeter_set_tagger(std::uint32_t (*given)(int)) { tagger = given; }
+static void (*turn)(int) = nullptr;
+
+extern "C" void warpmeter_set_tagger(std::uint32_t (*given)(int), void (*given_turn)(int)) {
+  tagger = given;
+  turn = given_turn;
+}
+
+extern "C" void want_names(int wanted) { turn(wanted); }
 
 extern "C" void launch(const char* label) {
   const std::string stem = std::string(std::getenv("OUTPUT")) + "/" + std::to_string(getpid());

@@ -3,18 +3,18 @@
 
 #include <fstream>
 #include <string>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "frames.hpp"
+#include "table.hpp"
 #include "texts.hpp"
 
 namespace warpmeter {
 
 // As in owners.py. A launch gets the innermost line of the highest owner on its stack.
-enum class Owner { nobody, framework, library, user };
-enum class Method { none, constructor, forward, step, other };
+enum class Owner : char { nobody, framework, library, user };
+enum class Method : char { none, constructor, forward, step, other };
 
 struct Line {
   int number = 0;
@@ -22,16 +22,17 @@ struct Line {
 };
 
 struct Function {
-  std::string file_bytes;
-  const void* name = nullptr;
+  const void *name = nullptr, *file_name = nullptr;
   int first_line = 0;
+  std::uint32_t serial = 0;
 
-  Text file = nullptr;
   Owner owner = Owner::user;
   Method method = Method::none;
   bool inductor = false;
+  bool installed = false;  // a library's function, whose file's name is never freed
+  Text file = nullptr;
   Text graph = nullptr;  // the graph that Dynamo rewrote this function to call
-  std::unordered_map<int, Line> lines;
+  std::string file_bytes;
 };
 
 class Functions {
@@ -43,30 +44,36 @@ class Functions {
   // A code object's address is used again once it is freed, so a known one is checked.
   Function& of(PyCodeObject* code) {
     Function& function = known_[code];
-    if (function.name != code->co_name || function.first_line != code->co_firstlineno ||
-        function.file_bytes != bytes_of(code->co_filename)) {
+    const bool same = function.name == code->co_name && function.file_name == code->co_filename &&
+                      function.first_line == code->co_firstlineno;
+    if (!same || !(function.installed || function.file_bytes == bytes_of(code->co_filename))) {
       function = describe(code);
     }
     return function;
   }
 
-  static Line line_of(Function& function, const Frame* frame) {
-    const auto [entry, is_new] = function.lines.try_emplace(offset_of(frame));
-    Line& line = entry->second;
-    if (is_new) line.number = PyCode_Addr2Line(code_of(frame), entry->first);
-    if (is_new && function.inductor) line.provenance = provenance(function.file_bytes, line.number);
+  Line line_of(const Function& function, const Frame* frame) {
+    const int offset = offset_of(frame);
+    Line& line = lines_[std::uint64_t{function.serial} << 32 | static_cast<std::uint32_t>(offset)];
+    if (line.number) return line;
+    line.number = PyCode_Addr2Line(code_of(frame), offset);
+    if (function.inductor) line.provenance = provenance(function.file_bytes, line.number);
     return line;
   }
 
  private:
-  Function describe(PyCodeObject* code) const {
+  Function describe(PyCodeObject* code) {
     Function function;
+    function.serial = ++described_;
+    function.file_name = code->co_filename;
     function.file_bytes = bytes_of(code->co_filename);
     function.name = code->co_name;
     function.first_line = code->co_firstlineno;
     function.file = intern(escaped(code->co_filename));
     function.inductor = is_inductor_file(*function.file);
     function.owner = function.inductor ? Owner::nobody : owner_of(*function.file);
+    function.installed = (function.owner == Owner::framework || function.owner == Owner::library) &&
+                         bytes_of(code->co_name) != "<module>";
     function.method = method_of(code);
     for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(code->co_names); ++index) {
       PyObject* name = PyTuple_GET_ITEM(code->co_names, index);
@@ -115,7 +122,9 @@ class Functions {
   }
 
   std::vector<std::pair<std::string, Owner>> owners_;
-  std::unordered_map<const PyCodeObject*, Function> known_;
+  Table<const PyCodeObject*, Function> known_;
+  Table<std::uint64_t, Line> lines_;
+  std::uint32_t described_ = 0;
 };
 
 }  // namespace warpmeter

@@ -6,12 +6,12 @@
 #include <deque>
 #include <mutex>
 #include <string>
-#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 #include <vector>
 
 #include "frames.hpp"
+#include "table.hpp"
 #include "texts.hpp"
 
 namespace warpmeter {
@@ -20,15 +20,19 @@ class Modules {
  public:
   // `stack` is innermost first. A module that is new needs the GIL, once. Without `may_take_gil` it
   // goes by its caller's name. `lock` is let go meanwhile, as a thread with the GIL may want it.
-  Text name_of(const std::vector<PyObject*>& stack, bool may_take_gil,
+  Text name_of(std::vector<PyObject*>& stack, bool may_take_gil,
                std::unique_lock<std::mutex>& lock) {
     Text name = nullptr;
     callers_.clear();
-    for (auto module = stack.rbegin(); module != stack.rend(); ++module) {
-      Text own = known_name(*module, name);
+    for (std::size_t at = stack.size(); at-- > 0;) {
+      Text own = known_name(stack[at], name);
       if (!own && !may_take_gil) break;
-      if (!own) own = learn(*module, name, lock);
-      callers_.emplace_back(*module, name = own);
+      if (!own) {
+        const std::vector<PyObject*> kept = stack;
+        own = learn(kept[at], name, lock);
+        stack = kept;
+      }
+      callers_.emplace_back(stack[at], name = own);
     }
     return name;
   }
@@ -43,6 +47,7 @@ class Modules {
   struct Known {
     PyObject* reference = nullptr;             // weak: an address is used again once it is freed
     std::vector<std::pair<Text, Text>> names;  // under each caller
+    std::pair<Text, Text> first;               // of those, at hand
   };
 
   static bool refers_to(const Known& known, const PyObject* module) {
@@ -51,10 +56,11 @@ class Modules {
   }
 
   // A module that is called alone, as when a checkpoint is recomputed, keeps its first name.
-  Text known_name(PyObject* module, Text caller) const {
-    const auto known = known_.find(module);
-    if (known == known_.end() || !refers_to(known->second, module)) return nullptr;
-    for (const auto& [under, name] : known->second.names) {
+  Text known_name(PyObject* module, Text caller) {
+    const Known& known = known_[module];
+    if (!refers_to(known, module)) return nullptr;
+    if (known.first.first == caller) return known.first.second;
+    for (const auto& [under, name] : known.names) {
       if (under == caller || !caller) return name;
     }
     return nullptr;
@@ -77,11 +83,13 @@ class Modules {
     lock.lock();
     Known& known = known_[module];
     if (!refers_to(known, module)) known.names.clear();
+    known.names.emplace_back(caller, intern(name));
+    known.first = known.names.front();
     std::swap(known.reference, reference);
     Py_XDECREF(reference);
     PyGILState_Release(gil);
     callers_ = callers;
-    return known.names.emplace_back(caller, intern(name)).second;
+    return intern(name);
   }
 
   // Breadth first. Empty where `module` is not inside `outer`.
@@ -109,7 +117,7 @@ class Modules {
     return children && PyDict_Check(children) ? children : nullptr;
   }
 
-  std::unordered_map<PyObject*, Known> known_;
+  Table<PyObject*, Known> known_;
   std::vector<Named> callers_;
 };
 

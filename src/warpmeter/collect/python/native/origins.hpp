@@ -14,15 +14,22 @@ namespace warpmeter {
 class Origins {
  public:
   void add(std::uint64_t thread, std::int64_t sequence, const Place& place) {
-    std::vector<Origin>& ring = threads_[thread];
-    const std::size_t slot = sequence % kRemembered;
-    if (slot >= ring.size()) ring.resize(slot + 1);
-    ring[slot] = {sequence, place};
+    Ring& own = threads_[thread];
+    own.last = sequence % kRemembered;
+    if (own.last >= own.ring.size()) own.ring.resize(own.last + 1);
+    own.ring[own.last] = {sequence, place};
+  }
+
+  // Operators go unseen from now on, and their nodes must not pass for those of the last one seen.
+  void interrupt() {
+    for (auto& [thread, own] : threads_) {
+      if (!own.ring.empty()) own.ring[own.last].place = {};
+    }
   }
 
   // An empty place where it is forgotten.
   Place of(std::uint64_t thread, std::int64_t sequence) {
-    const std::vector<Origin>& ring = threads_[thread];
+    const std::vector<Origin>& ring = threads_[thread].ring;
     for (auto own = sequence; own >= 0 && own > sequence - kMostNodesOfAnOperator; --own) {
       const std::size_t slot = own % kRemembered;
       if (slot < ring.size() && ring[slot].sequence == own) return ring[slot].place;
@@ -40,7 +47,11 @@ class Origins {
     std::int64_t sequence = -1;
     Place place;
   };
-  std::unordered_map<std::uint64_t, std::vector<Origin>> threads_;
+  struct Ring {
+    std::vector<Origin> ring;
+    std::size_t last = 0;
+  };
+  std::unordered_map<std::uint64_t, Ring> threads_;
 };
 
 }  // namespace warpmeter

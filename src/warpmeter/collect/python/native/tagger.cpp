@@ -9,7 +9,7 @@
 #include <atomic>
 #include <cstring>
 #include <mutex>
-#include <vector>
+#include <utility>
 
 #include "frames.hpp"  // Python.h must come first
 #include "origins.hpp"
@@ -26,13 +26,31 @@ constexpr std::string_view kCollectiveNote = "record_param_comms";
 // What torch.library runs inside a custom operator that has a backward formula.
 constexpr std::string_view kCustomAutograd = "GeneratedBackwardFor_";
 
+// Two operators in three are views, which launch nothing and matter only as nodes of autograd's
+// graph. After this many operators without autograd, they are left out until it is used again.
+constexpr int kWithoutAutograd = 20'000;
+
 struct Tagger {
-  explicit Tagger(const char* folder) : tags(folder) {}
+  void report() {
+    if (observer) observer->report(wanted, !wanted || without_autograd < kWithoutAutograd);
+  }
+
+  void count(bool uses_autograd) {
+    const bool had_views = without_autograd < kWithoutAutograd;
+    without_autograd = uses_autograd ? 0 : without_autograd + had_views;
+    if (had_views == (without_autograd < kWithoutAutograd)) return;
+    if (had_views) origins.interrupt();
+    report();
+  }
+
   std::mutex mutex;
   Places places;
   Origins origins;
   Tags tags;
-  std::uint64_t (*next_sequence)() = nullptr;
+  const WarpmeterObserver* observer = nullptr;
+  bool wanted = true;
+  int without_autograd = 0;
+  unsigned pauses = 0;
 };
 
 Tagger* tagger = nullptr;
@@ -55,7 +73,8 @@ constexpr int kDeepest = 64;
 struct Thread {
   Operator open[kDeepest];
   int depth;
-  Place origin;  // of the last autograd node that had one
+  Place origin;     // of the last autograd node that had one
+  unsigned pauses;  // of the tagger, when that was
 };
 thread_local Thread this_thread;
 
@@ -87,6 +106,8 @@ void begin(const WarpmeterOperator& began) {
   if (outer) own.backward = outer->backward, own.backward_frame = outer->backward_frame;
 
   std::unique_lock lock(tagger->mutex);
+  tagger->count(began.sequence >= 0);
+  if (std::exchange(thread.pauses, tagger->pauses) != tagger->pauses) thread.origin = {};
   if (began.is_node) {
     // The node that adds to a parameter's gradient has no number. It runs right after the node
     // that computed that gradient.
@@ -117,13 +138,13 @@ std::uint32_t tag(bool is_launch) {
   // Any other call may come from under the lock of an allocator, which the GIL's holder may want.
   Place place = place_of(frame, thread, is_launch, lock);
   // A loss is often computed outside any module.
-  if (place.phase == Phase::none && inner && inner->sequence >= 0 && tagger->next_sequence &&
-      static_cast<std::int64_t>(tagger->next_sequence()) > inner->sequence) {
+  if (place.phase == Phase::none && inner && inner->sequence >= 0 && tagger->observer &&
+      static_cast<std::int64_t>(tagger->observer->next_sequence()) > inner->sequence) {
     place.phase = Phase::forward;
   }
   // An operator around compiled code says less about a kernel than its provenance does.
   const bool named = inner && inner->place.provenance == place.provenance;
-  return tagger->tags.of(named ? intern(escaped(inner->name)) : nullptr, place);
+  return tagger->tags.of(named ? inner->name : nullptr, place);
 }
 
 // No exception may escape into the program. Only memory can run out here.
@@ -141,8 +162,8 @@ void guarded(Work work) {
 
 using warpmeter::tagger;
 
-WM_EXPORT void warpmeter_start(const char* folder) {
-  tagger = new warpmeter::Tagger(folder);
+WM_EXPORT void warpmeter_start() {
+  tagger = new warpmeter::Tagger;
   pthread_atfork([] { tagger->mutex.lock(); }, [] { tagger->mutex.unlock(); },
                  [] {
                    tagger->tags.forget();
@@ -151,12 +172,27 @@ WM_EXPORT void warpmeter_start(const char* folder) {
   warpmeter::running = true;
 }
 
+WM_EXPORT void warpmeter_write_to(const char* folder) {
+  const std::lock_guard lock(tagger->mutex);
+  warpmeter::guarded([&] { tagger->tags.write_to(folder); });
+}
+
+// The collector says when it needs names. Meanwhile, PyTorch runs as if there were no tagger.
+WM_EXPORT void warpmeter_switch(int wanted) {
+  const std::lock_guard lock(tagger->mutex);
+  if (std::exchange(tagger->wanted, wanted) && !wanted) {
+    tagger->origins.interrupt();
+    ++tagger->pauses;
+  }
+  warpmeter::guarded([] { tagger->report(); });
+}
+
 // Before Python ends, and frees the frames of its other threads.
 WM_EXPORT void warpmeter_stop() { warpmeter::running = false; }
 
 WM_EXPORT void warpmeter_add_owner(PyObject* part_of_path, int owner) {
   const std::lock_guard lock(tagger->mutex);
-  tagger->places.functions.add_owner(warpmeter::escaped(part_of_path), warpmeter::Owner{owner});
+  tagger->places.functions.add_owner(warpmeter::escaped(part_of_path), warpmeter::Owner(owner));
 }
 
 WM_EXPORT void warpmeter_use_types(PyTypeObject* module, PyTypeObject* optimizer) {
@@ -165,8 +201,10 @@ WM_EXPORT void warpmeter_use_types(PyTypeObject* module, PyTypeObject* optimizer
   tagger->places.optimizer_type = optimizer;
 }
 
-void warpmeter_use_sequences(std::uint64_t (*next_sequence)()) {
-  tagger->next_sequence = next_sequence;
+void warpmeter_use_observer(const WarpmeterObserver* observer) {
+  const std::lock_guard lock(tagger->mutex);
+  tagger->observer = observer;
+  warpmeter::guarded([] { tagger->report(); });
 }
 
 void warpmeter_operator_began(const WarpmeterOperator* began) {

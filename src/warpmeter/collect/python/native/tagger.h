@@ -13,7 +13,13 @@ struct WarpmeterOperator {
   std::uint64_t thread;  // in which `sequence` counts
 };
 
+struct WarpmeterObserver {
+  // The number that the calling thread's next autograd node will get.
+  std::uint64_t (*next_sequence)();
+  // Whether to report operators at all, and whether views and allocations too.
+  void (*report)(bool operators, bool views);
+};
+
 WM_EXPORT void warpmeter_operator_began(const WarpmeterOperator* began);
 WM_EXPORT void warpmeter_operator_ended(const void* identity);
-// `next_sequence` gives the number that the calling thread's next autograd node will get.
-WM_EXPORT void warpmeter_use_sequences(std::uint64_t (*next_sequence)());
+WM_EXPORT void warpmeter_use_observer(const WarpmeterObserver* observer);

@@ -28,7 +28,13 @@ def tagger_library(settings: Settings) -> Path:
 
 def operators_library(settings: Settings, torch: ModuleType, tagger: Path) -> Path:
     folder = Path(torch.__path__[0])
-    flags = ["-std=c++2a", "-O1", f"-isystem{folder / 'include'}", f"-L{folder / 'lib'}"]
+    flags = [
+        "-std=c++2a",
+        "-O1",
+        "-fno-access-control",
+        f"-isystem{folder / 'include'}",
+        f"-L{folder / 'lib'}",
+    ]
     flags += [f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}"]
     flags += ["-ltorch_cpu", "-lc10", f"-L{tagger.parent}", f"-l:{tagger.name}"]
     version = f"{torch.__version__} {torch.version.git_version} {tagger.name}"

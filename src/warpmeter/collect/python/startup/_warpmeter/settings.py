@@ -7,24 +7,31 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 
-class Settings(NamedTuple):
-    output: str
-    sources: str
-    source_hash: str
-    cache: str
-    compiler: list[str]
+class Settings:
+    def __init__(self, given: dict[str, Any]) -> None:
+        self.sources: str = given["sources"]
+        self.source_hash: str = given["source_hash"]
+        self.cache: str = given["cache"]
+        self.compiler: list[str] = given["compiler"]
+        self._output: str = given["output"]
+        self._lines: list[str] = []
 
-    @classmethod
-    def from_environment(cls) -> Settings:
-        return cls(**json.loads(os.environ["WARPMETER_PYTHON"]))
+    def write_to(self, output: str) -> None:
+        """A later recording is told all that an earlier one was."""
+        self._output = output
+        self._append("".join(self._lines))
 
     def log(self, **record: object) -> None:
+        self._lines.append(json.dumps(record) + "\n")
+        self._append(self._lines[-1])
+
+    def _append(self, text: str) -> None:
         # A process can outlive the run, and with it the folder.
-        with suppress(OSError), Path(self.output, f"{os.getpid()}.tags").open("a") as file:
-            file.write(json.dumps(record) + "\n")
+        with suppress(OSError), Path(self._output, f"{os.getpid()}.tags").open("a") as file:
+            file.write(text)
 
     @contextmanager
     def attempt(self, part: str) -> Iterator[None]:
