@@ -13,7 +13,8 @@ LEAST_SHARE, FEWEST_SAMPLES = 0.02, 3
 def leading_rows(host_time: Sequence[Row]) -> list[Row]:
     """Those worth showing, of the process with the largest."""
     rows = [r for r in host_time if r["share"] >= LEAST_SHARE and r["samples"] >= FEWEST_SAMPLES]
-    first = max(rows, key=lambda row: row["share"], default=None)
+    telling = (row for row in rows if row["function"] or row["activity"] == "garbage-collection")
+    first = max(telling, key=lambda row: row["share"], default=None)
     return [row for row in rows if first and row["process"] == first["process"]][:ROWS_SHOWN]
 
 

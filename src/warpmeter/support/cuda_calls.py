@@ -3,8 +3,6 @@
 import re
 from typing import Literal
 
-from warpmeter.support.library_kernels import is_kind
-
 CallKind = Literal["synchronization", "copy", "allocation", "loading", "launch", "other"]
 
 # A launch, or a call of no known kind, counts as holding the host up if it takes this long.
@@ -34,7 +32,3 @@ def call_kind(name: str) -> CallKind:
 def plain_name(name: str) -> str:
     """`cudaMemcpyAsync_ptsz_v7000` is `cudaMemcpyAsync`."""
     return _SUFFIXES.sub("", name)
-
-
-def is_collective(kernel: str) -> bool:
-    return is_kind(kernel, "communication")

@@ -1,81 +1,32 @@
-"""Made-up runs of ten steps: a kernel of 10 ms, and then 30 ms in which the GPU waits."""
-
 import pytest
-from made_tables import MS, US, run
+from made_tables import US
+from made_traces import call, event, kernel, pytorch_trace
+from sampled_stacks import (
+    BACKWARD,
+    FETCH,
+    GET,
+    ITEM,
+    LOADER,
+    LOOP,
+    MAIN,
+    TRAIN,
+    always,
+    sampled_run,
+)
 from stored_tables import views_of
 
+import warpmeter
+from warpmeter.analyses.views import Views
 from warpmeter.outputs.terminal.summary_host import host_lines
-from warpmeter.store.schemas import from_rows
+from warpmeter.store.results import Results
 
-STEPS, MAIN = 10, 100
-TRAIN = ("train", "train.py", 50, "user")
-ITEM = ("Photos.__getitem__", "data.py", 40, "user")
-FETCH = ("_MapDatasetFetcher.fetch", "torch/utils/data/_utils/fetch.py", 52, "library")
-LOADER = (
-    "_MultiProcessingDataLoaderIter._get_data",
-    "torch/utils/data/dataloader.py",
-    9,
-    "library",
-)
-GET = ("Queue.get", "queue.py", 171, "python")
-LOOP = ("BaseEventLoop.run_forever", "asyncio/base_events.py", 607, "python")
-BACKWARD = ("_engine_run_backward", "torch/autograd/graph.py", 829, "library")
+
+def made(*threads, **options):
+    return views_of(sampled_run(*threads, **options))
 
 
 def library(function):
     return (function, "transformers/trainer.py", 7, "library")
-
-
-def made(*threads, idle_ms=30, calls=(), launchers=(MAIN,), names=None):
-    """A thread is (number, where), and `where(ms)` its stack and state that long into a step.
-
-    A negative number is a helper's. Samples are 1 ms apart, from 0.5 ms.
-    """
-    tables, step_ms = run(), 10 + idle_ms
-    own = {"run_id": tables["runs"]["run_id"][0].as_py(), "origin": "measured"}
-    starts = [round(step * step_ms * MS) for step in range(STEPS + 1)]
-    launches = [
-        {
-            "launch": n,
-            "start_ns": at,
-            "call_start_ns": at - 10 * US,
-            "thread": launchers[n % len(launchers)],
-        }
-        | (names(n) if names else {})
-        for n, at in enumerate(starts)
-    ]
-    same = {"kernel": "k", "duration_ns": 10 * MS, "call_duration_ns": 5 * US, "device": 0}
-    tables["launches"] = from_rows("launches", launches, process=0, **same, **own)
-    waits = [
-        {"name": name, "start_ns": at + first * MS, "duration_ns": round((last - first) * MS)}
-        for at in starts[:-1]
-        for name, first, last in calls
-    ]
-    tables["calls"] = from_rows("calls", waits, process=0, thread=MAIN, **own)
-    stacks, samples = {}, []
-    for time in range(MS // 2, starts[-1] + 10 * MS, MS):
-        for thread, where in threads:
-            frames, state = where(time / MS % step_ms)
-            for depth in range(len(frames)):
-                stacks.setdefault(tuple(frames[: depth + 1]), len(stacks))
-            place = {
-                "thread": abs(thread),
-                "helper": thread < 0,
-                "stack": stacks.get(tuple(frames)),
-            }
-            samples += [place | {"time_ns": time, "state": state}] * bool(frames)
-    frames = [
-        dict(zip(("function", "file", "line", "owner"), path[-1], strict=True))
-        | {"stack": stack, "caller": stacks.get(path[:-1])}
-        for path, stack in stacks.items()
-    ]
-    tables["host_samples"] = from_rows("host_samples", samples, process=0, stands_for_ns=MS, **own)
-    tables["host_stacks"] = from_rows("host_stacks", frames, **own)
-    return views_of(tables)
-
-
-def always(*frames, state="python"):
-    return lambda _: (frames, state)
 
 
 def said(views, *columns):
@@ -99,7 +50,8 @@ def test_only_what_the_host_did_while_the_gpu_waited_counts():
         ("log", "train.py", 9, None, "sampled", 0.2),
     ]
     lines = host_lines(views, views.rows("runs")[0]["run_id"], 100)
-    assert lines[1].endswith(" in Photos.__getitem__, data.py:40")
+    assert views.rows("host_time")[0]["step_ns"] == pytest.approx(24_000 * US, rel=0.005)
+    assert lines[1].endswith(" ms a step  in Photos.__getitem__, data.py:40")
     labels = [row["label"] for row in views.rows("host_spans")]
     assert labels[:3] == ["hidden, train.py:8", "Photos.__getitem__, data.py:40", "log, train.py:9"]
 
@@ -184,3 +136,29 @@ def test_the_wait_for_a_launch_belongs_to_its_module_and_operator():
         ("operator", "aten::mul", 1),
     }
     assert rows[0]["idle_ns"] == rows[0]["gaps"] * 100 * US
+
+
+@pytest.mark.parametrize(
+    ("category", "names", "expected"),
+    [
+        (
+            "python_function",
+            ["data.py(38): load", "PIL/Image.py(9): resize", "<built-in function sleep>"],
+            ("load", 38, "resize", "sleeping"),
+        ),
+        ("user_annotation", ["decode_clips"], ("decode_clips", None, None, "computing")),
+    ],
+)
+def test_a_trace_fills_it_from_its_own_events(tmp_path, category, names, expected):
+    """The GPU waits for 40 ms, of which the named events cover 30."""
+    events = [event(category, name, 1000 + n, 30_000 - 2 * n) for n, name in enumerate(names)]
+    for number, start in enumerate((0, 41_000)):
+        events += [
+            call("cudaLaunchKernel", start - 10, 5, number),
+            kernel("k", start, 1000, number),
+        ]
+    warpmeter.import_files(pytorch_trace(tmp_path / "t.json", events), results=tmp_path / "results")
+    results = Results(tmp_path / "results")
+    first = Views(results, results.experiment()).rows("host_time")[0]
+    assert tuple(first[n] for n in ("function", "line", "library_function", "activity")) == expected
+    assert (first["method"], first["idle_ns"]) == ("traced", pytest.approx(30_000 * US, rel=0.002))

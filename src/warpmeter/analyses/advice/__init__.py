@@ -58,11 +58,12 @@ KERNEL_SHARES: Columns = {
 ANALYSES = (
     Analysis(
         name="advice",
-        version=4,
+        version=5,
         per="run",
         reads=(
             *("shapes", "shape_metrics", "instructions"),
             *("activity", "idle_causes", "gaps", "calls", "launches", "transfers"),
+            *("stretch", "stretch_spans", "launch_steps", "whole_graphs", "host_time"),
         ),
         writes={"advice": ADVICE, "kernel_details": KERNEL_DETAILS, "kernel_shares": KERNEL_SHARES},
         compute="warpmeter.analyses.advice.run:advise",

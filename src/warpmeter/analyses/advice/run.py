@@ -32,7 +32,7 @@ def advise(run: StoredRun) -> Iterator[tuple[str, pa.Table]]:
     device = device_of_run(run.row)
     scopes = read_scopes(run, shapes)
     listings = _listings(run)
-    entries = list(program_entries(run, scopes, device))
+    entries = list(program_entries(run, shapes, scopes, device))
     seen = read_shapes(table, run.read("shape_metrics"), device) if device else None
     if seen:
         entries += kernel_entries(diagnose(seen), shapes, listings, scopes[1])

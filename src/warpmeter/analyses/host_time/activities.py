@@ -30,7 +30,7 @@ class Blamed:
 def activity_of(row: Row, stack: Stack) -> str:
     """`row` has a moment's `state` and `call`, and the `cause` of its gap if it lies in one."""
     if not stack.frames:
-        return "unknown"
+        return "launching" if row.get("cause") == "launching" else "unknown"
     # Reading a value from the GPU is a copy, and what it costs is the wait before it.
     if row["call"] == "copy" and row.get("cause") == "synchronization":
         return "synchronization"

@@ -15,7 +15,7 @@ RESTART_NS = 2_000_000
 _WAITS = f"""
 CREATE TEMP VIEW work AS
 SELECT coalesce(device, -1) AS device, coalesce(process, 0) AS process, thread, start_ns,
-    module, operator
+    if(in_graph, NULL, module) AS module, if(in_graph, 'a CUDA graph', operator) AS operator
 FROM launches WHERE start_ns IS NOT NULL
 UNION ALL
 SELECT coalesce(device, -1), coalesce(process, 0), thread, start_ns, NULL, NULL FROM whole_graphs;
@@ -27,12 +27,12 @@ FROM work GROUP BY ALL;
 CREATE TEMP TABLE waits AS
 SELECT g.device, g.start_ns, g.end_ns, g.cause, w.module, w.operator,
     coalesce(w.process, ends.process) AS process,
-    c.idle_ns / sum(g.end_ns - g.start_ns) OVER (PARTITION BY g.device, g.cause) AS kept,
+    c.idle_ns / c.traced_ns AS kept,
     g.cause IN ('synchronization', 'pageable-copy')
         AND g.end_ns - g.start_ns < {RESTART_NS} AS restart
 FROM (
     SELECT coalesce(device, -1) AS device, start_ns, start_ns + duration_ns AS end_ns, cause
-    FROM gaps WHERE counted AND cause != 'queued'
+    FROM gaps WHERE counted AND cause NOT IN ('queued', 'unseen')
 ) g
 ASOF LEFT JOIN work w ON g.device = w.device AND w.start_ns >= g.end_ns
 JOIN (SELECT device, arg_max(process, last_ns) AS process FROM launchers GROUP BY ALL) ends

@@ -20,6 +20,7 @@ OF_FUNCTION, OF_PROCESS = 0.2, 0.04
 # A row is said to be at one frame if this much of it is.
 MOST = 0.8
 _WORDS = {
+    "unknown": "where no stack was seen",
     "computing": "in",
     "launching": "launching kernels in",
     "synchronization": "after waiting for the GPU in",
@@ -96,10 +97,7 @@ def _row(part: list[Blamed]) -> Row:
     row["loader"] = _largest(part, lambda one: one.loader)[0]
     place, share = _largest(part, lambda one: one.stack.place)
     if not place:
-        is_garbage = activity == "garbage-collection"
-        return row | {
-            "description": "collecting garbage" if is_garbage else "where no stack was seen"
-        }
+        return row | {"description": _WORDS[activity].removesuffix(" in")}
     row |= {"function": place.function, "file": place.file, "line": place.line}
     words = _WORDS[activity]
     if waits_at := _largest(part, lambda one: one.waits_at)[0]:

@@ -89,9 +89,12 @@ class Stacks(dict[int, Stack]):
 
     def __missing__(self, number: int) -> Stack:
         frames, at = [], number
-        while at in self._rows and len(frames) <= len(self._rows):
+        for _ in self._rows:
+            if at not in self._rows:
+                break
             at, frame = self._rows[at]
-            frames.append(frame)
+            # PyTorch's profiler puts this range around all that it records.
+            frames += [frame] * (frame.function != "ProfilerStep")
             # A forked process still has the frames of its parent.
             if frame.file == "multiprocessing/popen_fork.py" and frame.function.endswith("_launch"):
                 break

@@ -24,7 +24,8 @@ def call_pieces(
     name = len(LAUNCH_NAMES) + Index(np.array(list(rows.symbols))).find(rows.calls["symbol"])
     queues_only = np.array([text.startswith("cuMemset") for text in names])
     kept = (rows.calls["start"] > 0) & (~queues_only[name] | _is_slow(rows.calls))
-    slow = _is_slow(rows.launches)
+    # A graph's kernels have the lines that captured them. Its call has the one that replays it.
+    slow = _is_slow(rows.launches) | (rows.launches_graph & (rows.launches["tag"] > 0))
     texts = Texts(names)
     for calls, places in (
         (rows.calls[kept], name[kept]),

@@ -113,7 +113,7 @@ class KinetoReader:
         _, file, line, owner = frame_of(name)
         if owner == "user":
             self._trace.functions.add(start, end, (thread, f"{file}:{line}"))
-        return None
+        return self._trace.frames.add(start, end, (thread, name))
 
     def _counters(self, event: Event, name: str, start: int, end: int) -> None:
         """Kineto makes these events' times up: it spreads them evenly over the trace."""

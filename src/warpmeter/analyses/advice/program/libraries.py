@@ -1,108 +1,80 @@
 """Work that libraries do and need not: conversions, unfused chains and slow matrix products."""
 
-import tomllib
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
+from warpmeter.analyses.advice.program.causes import causes
 from warpmeter.analyses.advice.program.waste import Scope, Waste
-from warpmeter.support.columns import MISSING, Flags, codes, integers, reals
-from warpmeter.support.library_kernels import of_kind
+from warpmeter.analyses.sql import query
+from warpmeter.store.stored import StoredRun
+from warpmeter.support.library_kernels import is_kind
 from warpmeter.support.quantities import count_text, time_text
 
-COLUMNS = (
-    *("kernel", "duration_ns", "in_scope", "process", "stream"),
-    *("operator", "python_file", "python_line"),
-)
+Row = Mapping[str, Any]
+
 _CHAINS, _CASTS = "unfused-elementwise", "type-conversions"
 # An element-wise kernel of any size counts, but a chain must recur to be worth a rewrite.
 _FEWEST_LAUNCHES = {_CHAINS: 8, _CASTS: 8}
+# Each kind's launches in the stretch, and the Python line with most of their time.
+_FOUND = f"""
+WITH kinded AS (
+    SELECT duration_ns, python_file, python_line, in_stretch, in_graph,
+        if(k.code = '{_CHAINS}' OR k.code IS NULL, coalesce(o.code, k.code), k.code) AS code,
+        lag(k.elementwise) OVER (PARTITION BY process, stream ORDER BY launch) AS follows
+    FROM launches JOIN launch_steps USING (launch)
+    LEFT JOIN by_kernel k USING (kernel) LEFT JOIN by_operator o USING (operator)
+), places AS (
+    SELECT code, python_file, python_line, count(*) AS launches, sum(duration_ns) AS ns,
+        count(*) FILTER (in_graph IS NOT true) AS eager
+    FROM kinded WHERE in_stretch AND duration_ns > 0
+        AND (code != '{_CHAINS}' OR code = '{_CHAINS}' AND follows)
+    GROUP BY ALL
+)
+SELECT code, sum(launches)::BIGINT AS launches, sum(eager)::BIGINT AS eager, sum(ns)::DOUBLE AS ns,
+    first(python_file ORDER BY ns DESC, python_file, python_line) AS file,
+    first(python_line ORDER BY ns DESC, python_file, python_line) AS line
+FROM places GROUP BY code ORDER BY code
+"""
 
 
-@cache
-def _kinds() -> dict[str, dict[str, Any]]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-
-
-@dataclass(frozen=True)
-class Found:
-    """The launches of one kind, and the Python line with most of their time."""
-
-    code: str
-    launches: int
-    ns: float
-    file: str | None
-    line: int | None
-
-
-def find_kinds(batches: Iterable[pa.Table]) -> list[Found]:
-    """`batches` are those of `launches`, in order."""
-    places: dict[str, Counter[tuple[str | None, int]]] = {code: Counter() for code in _kinds()}
-    launches: Counter[str] = Counter()
-    for batch in batches:
-        timed = (reals(batch, "in_scope") != 0) & (reals(batch, "duration_ns") > 0)
-        for code, rows in _matches(batch).items():
-            if (own := rows & timed).any():
-                launches[code] += int(own.sum())
-                places[code].update(_by_place(batch.filter(pa.array(own))))
-    found = []
-    for code, times in places.items():
-        if launches[code] >= _FEWEST_LAUNCHES.get(code, 1):
-            (file, line), _ = times.most_common(1)[0]
-            found.append(Found(code, launches[code], times.total(), file, line if file else None))
-    return found
-
-
-def library_waste(found: Iterable[Found], scope: Scope) -> Iterator[Waste]:
-    for one in found:
-        kind = _kinds()[one.code]
-        # A launch that goes also takes its share of the wait for the host with it.
-        gone = one.launches / scope.launches if kind["launches_go"] else 0
-        at_stake = one.ns * scope.kernels_matter + gone * scope.launching_ns
-        evidence = (
-            f"{count_text(one.launches, 'launch')} spend {time_text(one.ns)}, "
-            f"{one.ns / scope.kernels_ns:.0%} of the kernels' time, {kind['doing']}."
-        )
-        least, likely, most = kind["shares"]
-        yield Waste(one.code, at_stake, (least, likely, most), evidence, one.file, one.line)
-
-
-def _matches(batch: pa.Table) -> dict[str, Flags]:
-    (kernel, kernels), (operator, operators) = codes(batch, "kernel"), codes(batch, "operator")
-    found: dict[str, Flags] = {}
-    taken = np.zeros(len(batch), bool)
-    for code, kind in _kinds().items():
-        rows = of_kind(kernels, kind.get("kind", code))[kernel]
-        if "operators" in kind:
-            rows |= np.array([name in kind["operators"] for name in operators], bool)[operator]
-        if code == _CHAINS:
-            rows &= _follows_one_of(rows, batch)
-        found[code] = rows & ~taken
-        taken |= rows
-    return found
-
-
-def _follows_one_of(rows: Flags, batch: pa.Table) -> Flags:
-    """Whether the launch before it on its stream is among `rows`."""
-    keys = np.stack([integers(batch, "stream"), integers(batch, "process")])
-    order = np.lexsort(keys)
-    follows = np.zeros(len(rows), bool)
-    follows[order[1:]] = rows[order[:-1]] & (keys[:, order[1:]] == keys[:, order[:-1]]).all(axis=0)
-    return follows
-
-
-def _by_place(launches: pa.Table) -> dict[tuple[str | None, int], int]:
-    files, names = codes(launches, "python_file")
-    lines = integers(launches, "python_line") - MISSING
-    keys, place = np.unique(lines * len(names) + files, return_inverse=True)
-    times = np.bincount(place, reals(launches, "duration_ns"))
-    return {
-        (names[key % len(names)], key // len(names) + MISSING): round(ns)
-        for key, ns in zip(keys.tolist(), times.tolist(), strict=True)
+def find_kinds(run: StoredRun, shapes: Sequence[Row]) -> list[Row]:
+    kinds = {code: cause for code, cause in causes().items() if "doing" in cause}
+    codes = {
+        kernel: code
+        for code, cause in reversed(kinds.items())
+        for kernel in {shape["kernel"] for shape in shapes}
+        if is_kind(kernel, cause.get("kind", code))
     }
+    if not codes:
+        return []
+    elementwise = [is_kind(kernel, "elementwise") for kernel in codes]
+    by_kernel = pa.table(
+        {"kernel": [*codes], "code": [*codes.values()], "elementwise": elementwise}
+    )
+    operators = kinds[_CASTS]["operators"]
+    by_operator = pa.table({"operator": operators, "code": [_CASTS] * len(operators)})
+    found = query(_FOUND, run, by_kernel=by_kernel, by_operator=by_operator).to_pylist()
+    return [row for row in found if row["launches"] >= _FEWEST_LAUNCHES.get(row["code"], 1)]
+
+
+def library_waste(found: Iterable[Row], scope: Scope, eager_ns: float, run: Row) -> Iterator[Waste]:
+    """`eager_ns` is the wait for launches outside graphs."""
+    major = int((run["compute_capability"] or "7").partition(".")[0])
+    for one in found:
+        cause, variant = causes()[one["code"]], None
+        if one["code"] == "fp32-matmul":
+            # Tensor cores came with Volta, but not to a GTX. TF32 and bfloat16 came with Ampere.
+            if major < 7 or "GTX" in (run["gpu"] or ""):
+                continue
+            variant = "float16" if major == 7 else None
+        # A launch that goes also takes its share of the gaps with it.
+        goes = cause["launches_go"] / scope.launches
+        at_stake = one["ns"] * scope.kernels_matter + goes * one["eager"] * eager_ns
+        queued_ns = goes * one["launches"] * scope.idle_ns("queued")
+        evidence = (
+            f"{count_text(one['launches'], 'launch')} spend {time_text(one['ns'])}, "
+            f"{one['ns'] / scope.kernels_ns:.0%} of the kernels' time, {cause['doing']}."
+        )
+        yield Waste(one["code"], at_stake, evidence, one["file"], one["line"], variant, queued_ns)

@@ -1,87 +1,167 @@
-"""Time in which the GPU waits for the host, by the causes of its gaps."""
+"""Time in which the GPU waits for the host, by the causes of its gaps and the host's stacks."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
-import numpy as np
+import pyarrow.compute as pc
 
-from warpmeter.analyses.advice.program.waste import Scope, Waste, loop_times
+from warpmeter.analyses.advice.program.waste import Scope, Waste, in_stretch
+from warpmeter.analyses.sql import query
 from warpmeter.analyses.timeline.idle_causes import NAMED_LINE_SHARE
 from warpmeter.hardware.devices.device import Device
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import Reals, equals, reals
-from warpmeter.support.quantities import count_text, scaled_text, time_text
+from warpmeter.support.quantities import scaled_text, time_text
 
 Row = Mapping[str, Any]
 
-# With fewer gaps, it was warm-up and not a part of every step.
+# With fewer gaps, and fewer than one a step, it is no habit.
 FEWEST_GAPS = 5
-# The host's own work remains after a fix, and shows wherever the GPU has less to do.
-_SHARES = (0.3, 0.9, 1.0)
-# Some launches stay outside a graph. Kernels within one also start sooner after each other.
-_GRAPH_SHARES = (0.65, 0.88, 1.05)
-_CODES = {
-    "synchronization": "needless-synchronization",
-    "allocation": "repeated-allocation",
-    "no-cuda-call": "host-work",
-}
+_CODES = {"synchronization": "needless-synchronization", "allocation": "repeated-allocation"}
+# Activities of `host_time`: the host's own work, and waits that no change to the program ends.
+_WORK = ("computing", "blocked", "sleeping", "garbage-collection", "gil", "worker")
+_NO_WORK = ("requests", "waiting")
+# Of the wait for launches: the share before graphs, and the part of it before their calls.
+_BEFORE_GRAPHS = """
+SELECT coalesce(sum(ns) FILTER (in_graph), 0) / sum(ns) AS graphs,
+    coalesce(sum(least(greatest(call_start_ns - opens, 0), ns)) FILTER (in_graph), 0)
+    / sum(ns) AS host
+FROM (
+    SELECT device, start_ns AS opens, duration_ns AS ns FROM gaps
+    WHERE counted AND cause IN ('launching', 'unknown')
+) g ASOF JOIN (
+    SELECT device, start_ns, call_start_ns, in_graph FROM launches
+    UNION ALL SELECT device, start_ns, call_start_ns, true FROM whole_graphs
+) l ON g.device = l.device AND l.start_ns > g.opens
+"""
 
 
-def waiting_waste(scope: Scope) -> Iterator[Waste]:
-    if launching := _recurring(scope, "launching"):
-        yield _launch_bound(launching, scope)
-    for cause, code in _CODES.items():
-        if rows := _recurring(scope, cause):
-            ns = sum(row["idle_ns"] for row in rows)
-            evidence = f"{_idle(rows, ns, scope)}: {rows[0]['description']}."
-            yield Waste(code, ns, _SHARES, evidence, *_place(rows[0]))
+class Waiting:
+    def __init__(self, run: StoredRun, device: Device | None) -> None:
+        self._run, self._device = run, device
+        self._steps = next(iter(run.read("stretch", ["steps"])["steps"].to_pylist()), None)
+        self._host_time = run.read("host_time").to_pylist()
+
+    def wastes(self, scope: Scope) -> Iterator[Waste]:
+        """The same ones for each scope of a run."""
+        launching = self._recurring(scope, "launching")
+        if launching:
+            yield self._launch_bound(launching, scope)
+        for cause, code in _CODES.items():
+            if rows := self._recurring(scope, cause):
+                evidence = f"{self._idle(rows, scope)}: {rows[0]['description']}."
+                yield Waste(code, scope.idle_ns(cause), evidence, *_place(rows[0]))
+        if (rows := self._recurring(scope, "pageable-copy")) and len(self._copies[0]):
+            yield self._pageable(rows, scope)
+        yield from self._host_work(scope)
+        if launching and (part := self._before_graphs["host"]):
+            evidence = (
+                f"{self._idle(launching, scope, part)} before the host starts its next graph."
+            )
+            ns, place = part * scope.idle_ns("launching"), _place(launching[0])
+            yield Waste("host-work", ns, evidence, *place, "between-replays")
+
+    def eager_ns(self, scope: Scope) -> float:
+        """The wait for launches that are in no graph."""
+        ns = scope.idle_ns("launching")
+        return ns and ns * (1 - (self._before_graphs["graphs"] or 0))
+
+    def _launch_bound(self, rows: Sequence[Row], scope: Scope) -> Waste:
+        eager = 1 - (self._before_graphs["graphs"] or 0)
+        evidence = (
+            f"{self._idle(rows, scope, eager)}, while the host makes the next launch"
+            f"{' outside its graphs' * self._has_graphs}. "
+            f"The average kernel lasts {time_text(scope.kernels_ns / scope.launches)}."
+        )
+        # Kernels within a graph also start sooner after each other.
+        queued_ns = scope.idle_ns("queued") * (not self._has_graphs)
+        return Waste(
+            "launch-bound", self.eager_ns(scope), evidence, *_place(rows[0]), None, queued_ns
+        )
+
+    def _host_work(self, scope: Scope) -> Iterator[Waste]:
+        """The largest piece of work that the stacks show, or else all of it."""
+        rows = self._recurring(scope, "no-cuda-call")
+        pieces: dict[object, list[Row]] = {}
+        for row in self._host_time:
+            if row["activity"] in _WORK:
+                variant = _variant(row)
+                pieces.setdefault((variant, row["loader"] or row["function"]), []).append(row)
+        piece = max(pieces.values(), key=_ns, default=[])
+        without_work = _ns([row for row in self._host_time if row["activity"] in _NO_WORK])
+        left = max(_ns(rows) - without_work, 0)
+        if piece and _ns(piece) >= NAMED_LINE_SHARE * left and (rows or self._steps):
+            first = max(piece, key=lambda row: row["idle_ns"])
+            # Tracing's estimate is taken from launching first, and then from all alike.
+            work = [row for row in scope.idle if row["cause"] not in ("launching", "queued")]
+            kept = sum(row["own_ns"] for row in work) / (_ns(work) or 1)
+            evidence = f"{self._idle(piece, scope)}, while the host is {first['description']}."
+            place = first["file"], first["line"]
+            yield Waste("host-work", _ns(piece) * kept, evidence, *place, _variant(first))
+        elif left:
+            part = left / _ns(rows)
+            evidence = f"{self._idle(rows, scope, part)}: {rows[0]['description']}."
+            yield Waste(
+                "host-work", part * scope.idle_ns("no-cuda-call"), evidence, *_place(rows[0])
+            )
+
+    def _pageable(self, rows: Sequence[Row], scope: Scope) -> Waste:
+        """The waits around such copies, and what the copies take beyond the link's speed."""
+        size, ns = self._copies
+        pinned_ns = 1e9 * size / self._device.host_bandwidth if self._device else ns
+        evidence = (
+            f"{len(size):,} copies of pageable memory move {scaled_text(size.sum(), 'B')} "
+            f"at {scaled_text(1e9 * size.sum() / ns.sum(), 'B/s')}, and hold the host up. "
+            f"{self._idle(rows, scope)} around them."
+        )
+        at_stake = scope.idle_ns("pageable-copy") + float((ns - pinned_ns).clip(min=0).sum())
+        return Waste("pageable-copies", at_stake, evidence, *_place(rows[0]))
+
+    @cached_property
+    def _copies(self) -> tuple[Reals, Reals]:
+        """The bytes and times of the stretch's copies of pageable memory."""
+        copies = self._run.read("transfers", ("start_ns", "bytes", "duration_ns", "host_memory"))
+        size, ns = reals(copies, "bytes"), reals(copies, "duration_ns")
+        own = equals(copies, "host_memory", "pageable") & in_stretch(self._run, copies)
+        own &= (ns > 0) & (size > 0)
+        return size[own], ns[own]
+
+    @cached_property
+    def _has_graphs(self) -> bool:
+        batches = self._run.batches("launches", ["in_graph"])
+        in_graph = any(pc.any(batch["in_graph"]).as_py() for batch in batches)
+        return in_graph or self._run.count("whole_graphs") > 0
+
+    @cached_property
+    def _before_graphs(self) -> Row:
+        if not self._has_graphs:
+            return {"graphs": 0, "host": 0}
+        return query(_BEFORE_GRAPHS, self._run).to_pylist()[0]
+
+    def _recurring(self, scope: Scope, cause: str) -> list[Row]:
+        fewest = min(FEWEST_GAPS, self._steps or FEWEST_GAPS)
+        rows = [row for row in scope.idle if row["cause"] == cause and row["gaps"] >= fewest]
+        return sorted(rows, key=lambda row: -row["idle_ns"])
+
+    def _idle(self, rows: Sequence[Row], scope: Scope, part: float = 1) -> str:
+        """In the summary's own figures."""
+        ns = part * _ns(rows)
+        each = " a step" if self._steps else ""
+        time = time_text(ns / scope.devices / (self._steps or 1))
+        return f"The GPU idles {time}{each}, {ns / (scope.ns + scope.traced_ns):.0%} of the time"
 
 
-def pageable_copies(run: StoredRun, scope: Scope) -> tuple[Reals, Reals]:
-    """The bytes and times of those in the loop. Weights are copied before it, and only once."""
-    if not _recurring(scope, "pageable-copy"):
-        return np.zeros(0), np.zeros(0)
-    opens, closes = loop_times(run)
-    copies = run.read("transfers", ("start_ns", "bytes", "duration_ns", "host_memory", "in_scope"))
-    start, size, ns = (reals(copies, name) for name in ("start_ns", "bytes", "duration_ns"))
-    own = equals(copies, "host_memory", "pageable") & (reals(copies, "in_scope") != 0)
-    own &= (opens <= start) & (start <= closes) & (ns > 0) & (size > 0)
-    return size[own], ns[own]
+def _variant(row: Row) -> str | None:
+    if row["activity"] == "garbage-collection" or not row["loader"]:
+        return None if row["activity"] in ("computing", "blocked") else str(row["activity"])
+    if row["loader"] == "itself":
+        return "loader"
+    return "workers" if row["activity"] == "worker" else "around-workers"
 
 
-def pageable_waste(size: Reals, ns: Reals, scope: Scope, device: Device | None) -> Iterator[Waste]:
-    """The waits around such copies, and what the copies take beyond the link's speed."""
-    if not len(size):
-        return
-    rows = _recurring(scope, "pageable-copy")
-    idle_ns = sum(row["idle_ns"] for row in rows)
-    pinned_ns = 1e9 * size / device.host_bandwidth if device and device.host_bandwidth else ns
-    evidence = (
-        f"{len(size):,} copies of pageable memory move {scaled_text(size.sum(), 'B')} "
-        f"at {scaled_text(1e9 * size.sum() / ns.sum(), 'B/s')}, and hold the host up. "
-        f"{_idle(rows, idle_ns, scope)} around them."
-    )
-    at_stake = idle_ns + float((ns - pinned_ns).clip(min=0).sum())
-    yield Waste("pageable-copies", at_stake, _SHARES, evidence, *_place(rows[0]))
-
-
-def _launch_bound(rows: Sequence[Row], scope: Scope) -> Waste:
-    evidence = (
-        f"{_idle(rows, scope.launching_ns, scope)}, while the host makes the next launch. "
-        f"The average kernel lasts {time_text(scope.kernels_ns / scope.launches)}."
-    )
-    return Waste("launch-bound", scope.launching_ns, _GRAPH_SHARES, evidence, *_place(rows[0]))
-
-
-def _recurring(scope: Scope, cause: str) -> list[Row]:
-    rows = [row for row in scope.idle if row["cause"] == cause and row["gaps"] >= FEWEST_GAPS]
-    return sorted(rows, key=lambda row: -row["idle_ns"])
-
-
-def _idle(rows: Sequence[Row], ns: float, scope: Scope) -> str:
-    gaps = count_text(sum(row["gaps"] for row in rows), "gap")
-    subject = "Without tracing, the GPU would idle" if scope.traced_ns else "The GPU idles"
-    return f"{subject} {ns / scope.ns:.0%} of the time, in {gaps}"
+def _ns(rows: Sequence[Row]) -> float:
+    return float(sum(row["idle_ns"] for row in rows))
 
 
 def _place(row: Row) -> tuple[str | None, int | None]:
