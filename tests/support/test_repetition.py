@@ -106,6 +106,23 @@ def test_a_server_has_a_step_for_each_prefill_and_each_token():
     assert found.is_step.all() and not found.regular.all()
 
 
+@pytest.mark.parametrize("decode", [["graph"], kernels("decode", 20)])
+@pytest.mark.parametrize("is_prefill", [lambda n: n % 8 == 3, lambda n: n * n % 23 < 2])
+def test_kinds_with_little_in_common_end_where_the_host_takes_their_token(decode, is_prefill):
+    steps = [(model(12) if is_prefill(n) else decode) + ["sample"] for n in range(200)]
+    written = np.cumsum([0, *map(len, steps)])
+    begins = np.isin(np.arange(written[-1]), written)
+    launches = [one for step in steps for one in step]
+    found = search(launches, handed_over=begins, pause=np.where(begins, 900, 5))
+    assert set(found.bounds) <= set(written) and len(found.bounds) >= len(written) - 2
+
+
+def test_layers_that_each_read_a_result_are_no_steps():
+    step = kernels("prepare", 12) + model(16)
+    found = search(step * 20, handed_over=np.isin(step * 20, ["layer4", "prepare0"]))
+    assert found.period == len(step)
+
+
 @pytest.mark.parametrize(
     "launches",
     [

@@ -35,9 +35,9 @@ LAUNCH_STEPS: Columns = {"run_id": TEXT, "launch": INTEGER, "in_stretch": FLAG, 
 ANALYSES = (
     Analysis(
         name="stretch",
-        version=2,
+        version=3,
         per="run",
-        reads=(*WORK_VIEWS, "nvtx_ranges", "windows"),
+        reads=(*WORK_VIEWS, "nvtx_ranges", "calls", "windows"),
         writes={
             "stretch": STRETCH,
             "steps": STEPS,

@@ -30,17 +30,20 @@ class Marks:
     """Whether the first step begins with its first launch, and the others before theirs."""
 
 
-def repeating_steps(work: Work) -> Marks | None:
-    """A step runs from the last launch of the one before it to its own last launch."""
+def repeating_steps(work: Work, waits: Integers) -> Marks | None:
+    """A step runs from the last launch of the one before it to its own last launch.
+
+    `waits` has the starts of the process's synchronizations.
+    """
     if not len(asked := np.flatnonzero(work.asked)):
         return None
     rows = asked[0] + np.flatnonzero(work.is_kernel[asked[0] : asked[-1] + 1])
     queued, kernel = work.queued[rows], work.kernel_of[work.what[rows]]
     pause = np.diff(queued, prepend=queued[0] - 1)
-    copied = np.diff(np.cumsum(work.kind == Kind.HOST_COPY, dtype=np.int32)[rows], prepend=0) > 0
-    in_graph = work.in_graph[rows]
-    calls_graph = in_graph & (pause > 0) & (np.append(pause[1:], 0) == 0)
-    if not (found := find_repetition(kernel, copied | calls_graph, pause)):
+    handed_over = np.zeros(len(rows) + 1, bool)
+    handed_over[np.searchsorted(rows, np.flatnonzero(work.kind == Kind.HOST_COPY))] = True
+    handed_over[np.searchsorted(queued, waits, side="right")] = True
+    if not (found := find_repetition(kernel, handed_over[:-1], pause)):
         return None
     # One call is never two steps.
     between_calls = np.append(pause > 0, True)[found.bounds]

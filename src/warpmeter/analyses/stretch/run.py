@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from warpmeter.analyses.stretch import LAUNCH_STEPS, STEPS, STRETCH, STRETCH_SPANS
-from warpmeter.analyses.stretch.search import RANGE_COLUMNS, Found, find_steps
+from warpmeter.analyses.stretch.search import Found, find_steps
 from warpmeter.analyses.stretch.series import Series, has_start
 from warpmeter.analyses.stretch.spans import Spans, holds, merged, window_spans
 from warpmeter.analyses.stretch.work import Work, distinct, read_work
@@ -51,7 +51,7 @@ def _steps(run: StoredRun, work: Work) -> tuple[Found | None, dict[int, Series]]
         every = {one: Series.of(by_process[one], own, run.row) for one, own in found.marks.items()}
         return {process: series for process, series in every.items() if series.steady.any()}
 
-    if not (found := find_steps(by_process, run.read("nvtx_ranges", RANGE_COLUMNS))):
+    if not (found := find_steps(by_process, run)):
         return None, {}
     everyone = series_of(found)
     # A data loader, for one, runs between the ranges.

@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from warpmeter.analyses.stretch.repeating import Marks, repeating_steps
 from warpmeter.analyses.stretch.work import PHASES, Work
+from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import Integers, codes, integers
-
-RANGE_COLUMNS = ("process", "name", "start_ns", "duration_ns")
+from warpmeter.support.cuda_calls import call_kind
 
 _STEP = re.compile(r"step|iter|batch(?!_?norm)", re.IGNORECASE)
 _WARMUP = re.compile(r"warm.?up", re.IGNORECASE)
@@ -55,7 +55,8 @@ class _Ranges:
     held: Integers
 
 
-def find_steps(work: Mapping[int, Work], ranges: pa.Table) -> Found | None:
+def find_steps(work: Mapping[int, Work], run: StoredRun) -> Found | None:
+    ranges = run.read("nvtx_ranges", ("process", "name", "start_ns", "duration_ns"))
     named, names = _names(ranges)
     own = {process: _own_ranges(ranges, named, process, one) for process, one in work.items()}
     held, count, spanned = np.zeros((3, len(names)))
@@ -84,12 +85,21 @@ def find_steps(work: Mapping[int, Work], ranges: pa.Table) -> Found | None:
     marked = best(like_a_step & (held >= MOST * spanned) & ((count > 1) | (held >= MOST * total)))
     if found := marked or _found("optimizer", "optimizer", optimizer):
         return found
-    repeating = _found(None, "repetition", {key: repeating_steps(one) for key, one in work.items()})
-    if not repeating:
+    if not (repeating := _repeating(work, run.read("calls", ("process", "name", "start_ns")))):
         return best(count > 1) or best(held >= NEARLY_ALL * total)
     # A range that comes more often than the launches repeat is a layer's.
     is_epoch = np.array([bool(_EPOCH.search(name)) for name in names], bool)
     return best((count > 2) & (count <= repeating.steps + 2) & ~is_epoch) or repeating
+
+
+def _repeating(work: Mapping[int, Work], calls: pa.Table) -> Found | None:
+    (name, names), process = codes(calls, "name"), integers(calls, "process")
+    waits = np.array([call_kind(one or "") == "synchronization" for one in names], bool)[name]
+    start = integers(calls, "start_ns")
+    marks = {
+        key: repeating_steps(one, start[waits & (process == key)]) for key, one in work.items()
+    }
+    return _found(None, "repetition", marks)
 
 
 def _names(ranges: pa.Table) -> tuple[Integers, list[str]]:

@@ -2,7 +2,8 @@
 
 A launch that occurs once in a step cuts the sequence into pieces that are alike. So does one that
 occurs once in a layer, or once in an epoch. `levels` finds each such way of cutting, `choice` says
-which of them is the step, and `boundaries` says where each step begins.
+which of them is the step, and `boundaries` says where each step begins. `turns` takes over
+where steps differ too much for that.
 """
 
 from dataclasses import replace
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from warpmeter.support.repetition.boundaries import Repetition, repetition_of
 from warpmeter.support.repetition.choice import is_one_pass, step_level
 from warpmeter.support.repetition.levels import RELATED, Flags, Integers, Launches, Level
+from warpmeter.support.repetition.turns import as_turns
 
 __all__ = ["Repetition", "find_repetition"]
 
@@ -27,16 +29,21 @@ def find_repetition(
 ) -> Repetition | None:
     """`identity` has a number for each launch, equal for launches of one kernel.
 
-    Two optional arrays say what came before each launch. `handed_over`: a copy from or to the
-    host, or the call of a graph, which a step has and a layer has not. `pause`: the time since the
+    Two optional arrays say what came before each launch. `handed_over`: a synchronization or a
+    copy from or to the host, which a step has and a layer has not. `pause`: the time since the
     launch before, by which the boundaries are placed where the sequence leaves that open.
     """
     is_narrow = 0 <= identity.min(initial=0) <= identity.max(initial=0) < 1 << 16
     ids = identity if is_narrow else np.unique(identity, return_inverse=True)[1]
     flags = np.zeros(len(ids), bool) if handed_over is None else handed_over
     launches = Launches(ids, flags, int(ids.max(initial=0)) + 1)
+    return as_turns(launches, _by_level(launches, pause))
+
+
+def _by_level(launches: Launches, pause: Integers | None) -> Repetition | None:
     if not (level := step_level(launches)):
         return None
+    ids, flags = launches.ids, launches.handed_over
     for rest in (slice(int(level.at[-1]), None), slice(0, int(level.at[0]))):
         if len(ids[rest]) < RIVAL_SHARE * level.weight:
             continue

@@ -17,7 +17,7 @@ from warpmeter.support.repetition.levels import (
     spread,
 )
 
-_SAMPLED_CUTS, _OTHER_ANCHORS = 100, 16
+_SAMPLED_CUTS, _OTHER_ANCHORS = 200, 16
 # Steps agree on a launch if this share of them has it in the same place.
 _AGREED = 0.95
 
@@ -95,11 +95,11 @@ class _Around:
         return self._reach(self._agreed[cut] & self._known[cut])
 
     def after_pause(self, pause: Integers) -> tuple[float, Integers]:
-        """The longest pause that most steps have in one place, and those places."""
+        """The places with the longest pauses, after the mean of their logarithms."""
         agreed = slice(self._unit + self.low, self._unit + self.high + 1)
         places = self._places[:, agreed]
-        own = np.where(self._known[:, agreed] & (places > 0), pause[places], np.nan)
-        usual = np.nan_to_num(np.sort(own, axis=0)[len(own) // 10])
+        known = self._known[:, agreed] & (places > 0)
+        usual = (np.log1p(pause[places]) * known).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
         return float(usual.max()), self._at + self.low + int(usual.argmax())
 
     def _reach(self, agreed: Flags) -> tuple[int, int]:

@@ -10,6 +10,8 @@ MOST_LAYERS, LONGEST_LAYER, SHORTEST_LAYER = 128, 300, 5
 FRAME_LAUNCHES = 3
 # Up to this many micro-batches before an optimizer's launches are one step.
 MOST_ACCUMULATED = 8
+# A piece that shares less than this with the usual one, though as long, is of another kind.
+OTHER_KIND = 0.85
 # What a program launches to log a value, at most, and as a share of a step.
 LOGGING_LAUNCHES, LOGGING_SHARE = 8, 0.05
 # Other launches are a phase, such as an evaluation, if they are as many as those of so many steps.
@@ -33,6 +35,8 @@ def step_level(launches: Launches) -> Level | None:
             best = level if level.score >= best.score else best
         elif _holds_steps(launches, best, level, times):
             best = level
+        elif level.regular_weight >= RELATED * best.weight:
+            break
     return best if launches.repeats_its_order(best) else None
 
 
@@ -45,7 +49,13 @@ def _holds_steps(launches: Launches, outer: Level, inner: Level, times: int) -> 
     if inner.regular_weight < RELATED * outer.weight:
         return False
     if _is_no_layer(launches, inner):
-        return times > MOST_ACCUMULATED or 2 * extra >= inner.unit
+        # A micro-batch has more or less than the others. A prefill has other launches.
+        is_other = inner.shared < OTHER_KIND * np.minimum(np.diff(inner.at), inner.unit)
+        if 2 * is_other.sum() >= len(outer.at):
+            return True
+        # A mixture of experts reads its routes in each layer.
+        if extra <= LOGGING_LAUNCHES or _is_rich(launches, inner):
+            return times > MOST_ACCUMULATED or 2 * extra >= inner.unit
     if times > MOST_LAYERS:
         return extra < outer.unit / 5
     # An evaluation is long, and it is not the same layers' other pass.
@@ -54,10 +64,13 @@ def _holds_steps(launches: Launches, outer: Level, inner: Level, times: int) -> 
 
 
 def _is_no_layer(launches: Launches, level: Level) -> bool:
-    """It talks to the host, is too long for a layer, or has layers of its own."""
-    if level.hands_over or level.unit >= LONGEST_LAYER:
-        return True
-    return RELATED * level.unit <= launches.layered(level) <= level.unit - FRAME_LAUNCHES
+    return level.hands_over or _is_rich(launches, level)
+
+
+def _is_rich(launches: Launches, level: Level) -> bool:
+    """It is too long for a layer, or has layers of its own."""
+    most = level.unit - FRAME_LAUNCHES
+    return level.unit >= LONGEST_LAYER or RELATED * level.unit <= launches.layered(level) <= most
 
 
 def is_one_pass(launches: Launches, level: Level) -> bool:

@@ -72,6 +72,10 @@ class Launches:
         common = np.minimum(np.diff(begins, append=len(ids)), usual[ids[begins]])
         return np.bincount(piece[begins], common, len(lengths))[1:-1].astype(np.int64)
 
+    def contents(self, at: Integers) -> NDArray[np.uint64]:
+        """For each piece between cuts: a number that is equal for the same launches."""
+        return np.add.reduceat(self._mixed[: at[-1]], at[:-1])
+
     def repeats_its_order(self, level: Level) -> bool:
         """Long pieces of launches in no order at all have much in common too."""
         first = int(level.at[-min(len(level.at), _SAMPLED_PIECES)])
@@ -130,8 +134,9 @@ class Launches:
         related = shared >= RELATED * np.maximum(lengths, unit)
         # A server's kinds of step can have little in common, but each of them recurs.
         odd = np.flatnonzero(~related & (lengths <= 2 * unit) & (2 * lengths >= unit))
-        sums = np.add.reduceat(self._mixed[: at[-1]], at[:-1])[odd]
-        _, content, seen = np.unique(sums, return_inverse=True, return_counts=True)
+        _, content, seen = np.unique(
+            self.contents(at)[odd], return_inverse=True, return_counts=True
+        )
         related[odd] = seen[content] >= max(FEWEST_STEPS, len(lengths) / 50)
         kept = np.flatnonzero(related)
         if len(kept) < 2 or 2 * lengths[kept].sum() < at[kept[-1] + 1] - at[kept[0]]:
