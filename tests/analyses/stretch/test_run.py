@@ -164,7 +164,7 @@ def test_each_rank_of_a_real_job_has_its_whole_step(shared, tmp_path):
         ("advice/generate-eager", 714),
         ("report/train-stalled", 33),
         ("advice/faulty", None),
-        ("advice/programs", None),
+        ("pytorch/whose", None),
         ("programs/jax-retuned", None),
     ],
 )

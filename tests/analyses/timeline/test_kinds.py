@@ -63,6 +63,6 @@ def test_the_slowest_step_says_what_differed_from_its_kind(served, capsys):
     assert slow["duration_ns"] - slow["usual_ns"] == 40 * MS
     print_summary(served[2], Format.table)
     assert (
-        "took 43.15 ms against the usual 3.15 ms: 40.11 ms more idle, allocating and freeing memory "
-        "(cudaMalloc) at train.py:9, before its first kernel."
+        "took 43.15 ms against the usual 3.15 ms: 40.11 ms more idle, allocating and freeing "
+        "memory (cudaMalloc) at train.py:9, before its first kernel."
     ) in " ".join(capsys.readouterr().out.split())
