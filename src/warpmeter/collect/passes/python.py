@@ -5,7 +5,7 @@ from pathlib import Path
 
 from warpmeter.collect.capture import pass_folder
 from warpmeter.collect.passes.part import Addition, Part, Setup
-from warpmeter.collect.python.environment import tagging_environment
+from warpmeter.collect.python.environment import late_start_code, tagging_environment
 from warpmeter.support.findings import Finding, finding
 from warpmeter.toolchains.cache import ToolchainError
 
@@ -14,11 +14,13 @@ class Python(Part):
     def first(self, setup: Setup) -> Addition:
         if not setup.request.python:
             return Addition()
+        output = setup.folder / pass_folder(0)
         try:
-            variables = tagging_environment(setup.environment, setup.folder / pass_folder(0))
+            if setup.invocation.pids:
+                return Addition([("python", late_start_code(output, setup.collector))])
+            return Addition(environment=tagging_environment(setup.environment, output))
         except ToolchainError as error:
             return Addition(findings=[finding("python-not-attached", error.cause)])
-        return Addition(environment=variables)
 
     def finish(self, setup: Setup) -> Sequence[Finding]:
         if not setup.request.python:
