@@ -221,6 +221,11 @@ def test_a_program_with_no_step_has_its_elapsed_time(gate):
     assert (found.status, elapsed.before, elapsed.after) == ("failed", 210 * US, 600 * US)
 
 
+def test_a_slower_start_does_not_stop_a_rule_on_kernels(gate):
+    sides = (once(("a", 10), ("b", 10, gap)) for gap in (1000, 2500))
+    assert gate(*sides, DURATION).status == "passed"
+
+
 @pytest.mark.parametrize(
     ("untraced", "times", "words"),
     [

@@ -52,6 +52,11 @@ def test_many_changed_kernels_do_not_hide_each_other():
     assert found[0].noise == "learned"
 
 
+def test_kernels_that_all_changed_are_not_taken_for_noise():
+    after = np.geomspace(25, 400, 30)[:, None]
+    assert Differences(np.full((30, 1), 100.0), after).each()[-1].percent(-1) > 100
+
+
 def test_one_run_a_side_has_an_assumed_margin_unless_it_is_exact():
     timed, counted = difference([100], [101]), difference([32], [40], exact=True)
     assert (timed.noise, timed.percent(-1) < 0 < timed.percent(1)) == ("assumed", True)

@@ -59,8 +59,10 @@ class CellChanges:
     def of_kernels(self) -> Iterator[Change]:
         yield from self._of(self._old, self._new, self._pairs)
         old, new = self._old.range_quantities, self._new.range_quantities
-        names = ({name for one in side.values() for name in one.names} for side in (old, new))
-        yield from self._matched([(n, n) for n in sorted(set.intersection(*names))], old, new, {})
+        ours, theirs = ({n for one in side.values() for n in one.names} for side in (old, new))
+        # A range that may have been renamed has no value on the first side.
+        names = sorted(theirs if ours - theirs else ours & theirs)
+        yield from self._matched([(name, name) for name in names], old, new, {})
 
     def of_groups(self, kind: str, *, per_step: bool) -> Iterator[Change]:
         old, new = (Samples(side.cell, kind, per_step=per_step) for side in (self._old, self._new))
@@ -88,8 +90,8 @@ class CellChanges:
         yield from one_sided(self._label, old, gone, "gone")
         yield from one_sided(self._label, new, added, "added")
         for metric in sorted(old.quantities.keys() ^ new.quantities.keys()):
-            runs = (len(side.cell.used) * (metric in side.quantities) for side in (old, new))
-            lacking = Change(self._label, ALL_KERNELS, metric, "unclear", None, None, *runs)  # type: ignore[arg-type,call-arg]
+            first, second = (len(one.cell.used) * (metric in one.quantities) for one in (old, new))
+            lacking = Change(self._label, ALL_KERNELS, metric, "unclear", None, None, first, second)
             yield _doubted(lacking, doubts.NO_VALUE)
 
     def _matched(
@@ -128,12 +130,11 @@ class CellChanges:
         names = {False: "(with the added)" if pool.is_all else "(unmatched)"}
         names |= {} if self._length else {True: "(unmatched, per launch)"}
         for metric in (metric for metric in new.quantities if metric in old.quantities):
-            changes = [
-                change
-                for per_launch, name in names.items()
-                for found in [self._differences(*pool.totals(metric, per_launch=per_launch))]
-                for change in self._changes([(name, name)], UNMATCHED + metric, found)
-            ]
+            changes: list[Change] = []
+            for per_launch, name in names.items():
+                before, after = pool.totals(metric, per_launch=per_launch)
+                found = self._differences(before, after)
+                changes += self._changes([(name, name)], UNMATCHED + metric, found)
             agree = len({change.verdict for change in changes}) == 1
             yield from (_doubted(one, None if agree else doubts.OTHER_LENGTH) for one in changes)
 

@@ -21,7 +21,7 @@ from warpmeter.support.quantity_names import TIMES
 BEYOND_REACH = 0.02
 # How often noise alone may put so many more kernels over the limit than as far under it.
 LOPSIDED = 0.005
-# Kernels that scatter by more than this from run to run have changed.
+# No kernel is let pass for more noise than this a run, however much the others scatter.
 MOST_NOISE = 0.055
 # Noise leaves some interval in one gate of 20, but seldom one that is this much wider.
 WIDER = 1.1
@@ -58,6 +58,7 @@ def _within_noise(
         if min(one.before, one.after) > 0
     }
     centre = reach = most = 0.0
+    deviations = -float(ndtri(tail))
     if len(moves) > ENOUGH_KERNELS:
         values = np.array(list(moves.values()))
         # So much may move all the kernels of a run alike.
@@ -65,9 +66,8 @@ def _within_noise(
         other_way, far = values[values <= centre] - centre, abs(limit_percent) / 100
         over, under = int((values - centre > far).sum()), int((other_way < -far).sum())
         if len(other_way) and bdtr(under, over + under, 0.5) > LOPSIDED:
-            reach = -stdtrit(len(other_way), tail) * math.sqrt(np.mean(other_way**2))
-            most = -ndtri(tail) * math.sqrt(2) * MOST_NOISE
-    deviations = -float(ndtri(tail))
+            reach = -float(stdtrit(len(other_way), tail)) * math.sqrt(np.mean(other_way**2))
+            most = deviations * math.sqrt(2) * MOST_NOISE
     for place, one in crowd.items():
         excess = sign * (one.after - one.before - abs(one.before) * limit_percent / 100)
         own = min(max(centre, 0) + math.hypot(reach, deviations * one.error), most)

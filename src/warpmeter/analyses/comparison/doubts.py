@@ -50,9 +50,9 @@ def _of_runs(old: Samples, new: Samples) -> Doubt | None:
         return None
     how = "on a quiet card" if cell.doubt == "disturbed" else "so that its run is ok"
     doubt = Doubt(f"the {name} side is {cell.doubt}", f"collect the {name} side again, {how}")
-    if cell is old.cell:
+    if cell is old.cell and cell.doubt == "disturbed":
         before, after = (median(side.total.values)[0] for side in (old, new))
-    elif cell.doubt != "disturbed":
+    elif cell is new.cell and cell.doubt != "disturbed":
         before, after = (np.nansum(side.launches[:, 0]) for side in (old, new))
         if set(new.names) < set(old.names):
             return replace(doubt, hides=True)

@@ -68,7 +68,7 @@ def _apply(rule: Rule, changes: Sequence[Change]) -> _Finding:
         known = {change.metric for change in changes if change.difference}
         hint = suggestion(rule.metric, sorted({one.removeprefix(UNMATCHED) for one in known}))
         reason = f"'{rule.text}' matched nothing: no cell has {rule.metric} on both sides. {hint}"
-        return _Finding("fail", reason.rstrip())
+        return _Finding("fail", reason.rstrip(". "))
     rows = {place: rule.outcome(change) for place, change in own.items()}
     excused = []
     if rule.direction * rule.percent >= 0:

@@ -7,15 +7,16 @@ import numpy as np
 
 from warpmeter.analyses.cells.repeats import Cell
 from warpmeter.analyses.cells.sizes import SAME_WITHIN
-from warpmeter.analyses.comparison.samples import Quantity, Samples, step_rows
+from warpmeter.analyses.comparison.samples import Quantity, Samples, steady_steps, step_rows
 from warpmeter.analyses.comparison.statistics import margin_of_mean
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import MISSING, integers, reals
 from warpmeter.support.quantities import time_text
 from warpmeter.support.quantity_names import ELAPSED_NAME, STEP_NAME
 
-# Waiting that happens once, as for a file or a compiler, is taken to vary by this much.
-IDLE_MARGIN = 0.2
+# A window's idle time is taken to vary by this share of itself. Where it is no habit of the host's,
+# it is waiting for a file or a compiler, which differs threefold between runs of one program.
+RECURRING_IDLE, ONE_OFF_IDLE = 0.2, 1.2
 # One collector's cost varies by less than this factor, and a smaller share of the time is none.
 OTHER_TRACING, LEAST_TRACING = 1.5, 0.02
 
@@ -78,10 +79,6 @@ class Pace:
         return max(times, default=_Time())._replace(ranks=len(times))
 
 
-def steady_steps(run: StoredRun) -> int:
-    return max((row["steps"] for row in step_rows(run)), default=0)
-
-
 def same_step(old: Cell, new: Cell) -> bool:
     """A step that was found in the launches may hold one iteration here, and ten there."""
     if not all(steady_steps(run.stored) for cell in (old, new) for run in cell.used):
@@ -132,5 +129,6 @@ def _windows(run: StoredRun) -> list[_Time]:
         idle_ns = row["idle_ns"] + (row["profiling_ns"] or 0)
         ns = row["busy_ns"] + row["unseen_ns"] + idle_ns + row["startup_ns"]
         idle_ns += max(row["startup_ns"] - outside / len(rows), 0)
-        times.append(_Time(ns, idle_ns, IDLE_MARGIN * idle_ns, row["tracing_ns"] or 0))
+        margin = idle_ns * (RECURRING_IDLE if row["host_bound"] else ONE_OFF_IDLE)
+        times.append(_Time(ns, idle_ns, margin, row["tracing_ns"] or 0))
     return times

@@ -33,6 +33,8 @@ EXACT_MARKS = ("inst_executed", "_sass_")
 STRAY_BYTES = 16_384
 # A kernel's first launch finds its code and data in no cache, and not always to the same degree.
 COLD_LAUNCH_NS = 400
+# Fewer steps show less of a kernel's scatter than its launches do.
+FEWEST_STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Samples:
         self.cell, self.kind, self.per_step = cell, kind, per_step
         runs = [_slowest(run.stored, kind, per_step) for run in cell.used]
         self._groups = Aligned([groups for groups, _ in runs], ["name"])
-        self.names: list[str] = self._groups.first["name"].to_pylist()
+        self.names: list[str] = codes(self._groups.first, "name")[1]
         self.launches, self.each_step = map(self._groups.matrix, ("launches", "each_step"))
         self.total = Quantity([TOTAL], np.array([[total for _, total in runs]]))
 
@@ -96,16 +98,18 @@ class Samples:
         steady = (reals(placed, "in_stretch") > 0) & self.per_step
         code, names = codes(table, self.kind)
         is_outside = (reals(table, "in_scope") != 0) & (np.bincount(code, steady)[code] == 0)
-        step = integers(placed, "step")
-        by_step = steady & (step != MISSING) & (step.max(initial=0) > 1)
-        place = np.where(by_step, step, np.arange(len(step)))
-        rows = np.flatnonzero(steady | is_outside)
-        keys = np.stack([place, integers(table, "device"), code])[:, rows]
-        order = np.lexsort(keys)
-        opens = np.diff(keys[:, order], prepend=-2).any(axis=0)
-        part = np.cumsum(opens) - 1
-        means = np.bincount(part, reals(table, "duration_ns")[rows[order]]) / np.bincount(part)
-        ends = np.cumsum(np.bincount(code[rows[order]][opens], minlength=len(names)))
+        device = integers(table, "device") - MISSING
+        key = code * (device.max(initial=0) + 1) + device
+        # NumPy sorts narrow integers in linear time.
+        rows = np.argsort(key.astype(np.min_scalar_type(key.max(initial=0))), kind="stable")
+        rows = rows[(steady | is_outside)[rows]]
+        step = np.where(steady, integers(placed, "step"), MISSING)[rows]
+        opens = (step == MISSING) | (steady_steps(run) < FEWEST_STEPS)
+        opens |= (np.diff(key[rows], prepend=MISSING) != 0) | (np.diff(step, prepend=MISSING) != 0)
+        firsts = np.flatnonzero(opens)
+        sums = np.add.reduceat(reals(table, "duration_ns")[rows], firsts)
+        means = sums / np.diff(firsts, append=len(rows))
+        ends = np.cumsum(np.bincount(code[rows[firsts]], minlength=len(names)))
         return dict(zip(names, np.split(means, ends), strict=False))
 
     @cached_property
@@ -115,7 +119,7 @@ class Samples:
     def _aligned(self, views: Iterable[pa.Table]) -> tuple[list[str], Aligned]:
         tables = [_of_kind(table, self.kind) for table in views]
         found = Aligned(tables, ["name"])
-        return found.first["name"].to_pylist(), found
+        return codes(found.first, "name")[1], found
 
     def _time(self) -> Quantity:
         launches, is_kernel = reals(self._groups.first, "launches"), self.kind == "kernel"
@@ -162,6 +166,10 @@ def step_rows(run: StoredRun) -> list[dict[str, Any]]:
     return run.read("step_verdicts").to_pylist()
 
 
+def steady_steps(run: StoredRun) -> int:
+    return max((row["steps"] for row in step_rows(run)), default=0)
+
+
 def is_sampled(cell: Cell) -> bool:
     return any(equals(run.kernels, "method", "sampled").any() for run in cell.used)
 
@@ -169,7 +177,8 @@ def is_sampled(cell: Cell) -> bool:
 def launch_jitters(old: Samples, new: Samples, pairs: Sequence[tuple[str, str]]) -> Reals:
     """Of each pair's time. A group's steps and repeats show their own."""
     jitters, is_kernel = np.zeros(len(pairs)), new.kind == "kernel"
-    if (new.per_step and not is_kernel) or min(len(old.cell.used), len(new.cell.used)) > 1:
+    has_repeats = min(len(old.cell.used), len(new.cell.used)) > 1
+    if has_repeats or not pairs or (new.per_step and not is_kernel):
         return jitters
     old_times, new_times = old.launch_times(), new.launch_times()
     for row, (before, after) in enumerate(pairs):

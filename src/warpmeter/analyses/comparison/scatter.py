@@ -20,6 +20,8 @@ ENOUGH_KERNELS = 10
 MOST_ASSUMED = 0.042
 # A lone value has one chance to be off, so less keeps the same promise.
 MOST_ASSUMED_ALONE = 0.03
+# Kernels that scatter by more than this a run have changed, as under another precision.
+MOST_LEARNED = 0.08
 # From this many on, a change that all kernels share, as on another card, is not taken for noise.
 ENOUGH_FOR_A_MEAN = 3
 # A kernel this many deviations from the median has changed, and is not learned from.
@@ -46,8 +48,8 @@ class Scatter:
         learned = -stdtrit(self.freedom, tail) * self.deviation
         learned = np.nan_to_num(np.where(self.others > 0, learned, np.abs(self.change)))
         assumed = MOST_ASSUMED if len(self.change) > 1 else MOST_ASSUMED_ALONE
-        most = -ndtri(tail) * math.sqrt(2) * assumed
-        return np.where(self.is_learned, learned, learned.clip(max=most))
+        most = np.where(self.is_learned, MOST_LEARNED, assumed)
+        return np.asarray(learned.clip(max=-ndtri(tail) * math.sqrt(2) * most))
 
 
 def learn_scatter(change: Reals, steady: Flags) -> Scatter:

@@ -9,10 +9,9 @@ import numpy as np
 
 from warpmeter.analyses.cells.intervals import median
 from warpmeter.analyses.cells.sizes import SAME_WITHIN
-from warpmeter.analyses.comparison.pace import steady_steps
-from warpmeter.analyses.comparison.samples import Quantity, Samples
+from warpmeter.analyses.comparison.samples import Quantity, Samples, steady_steps
 from warpmeter.analyses.kernels import RESOURCES
-from warpmeter.support.columns import Flags, Reals
+from warpmeter.support.columns import Flags, Integers, Reals
 from warpmeter.support.quantity_names import DURATION, LAUNCHES
 from warpmeter.support.unknowns import quotient
 
@@ -88,6 +87,6 @@ def _counts(side: Samples, first: Samples, length: float) -> Reals:
     return np.where(side.each_step > 0, side.each_step * steps, launches)
 
 
-def _rows(old: Samples, new: Samples, pairs: Pairs) -> list[np.ndarray]:
+def _rows(old: Samples, new: Samples, pairs: Pairs) -> list[Integers]:
     places = ({name: row for row, name in enumerate(side.names)} for side in (old, new))
     return [np.array([own[pair[n]] for pair in pairs], int) for n, own in enumerate(places)]

@@ -80,7 +80,7 @@ def markdown_text(title: str, comparison: Comparison, gate: Gate | None) -> list
 
 
 def gate_text(gate: Gate) -> list[str]:
-    verdict = f"The gate {GATE_WORDS[gate.status]}: {'; '.join(gate.reasons).removesuffix('.')}"
+    verdict = f"The gate {GATE_WORDS[gate.status]}: {'; '.join(gate.reasons)}"
     return [verdict, *[f"To settle it: {'; '.join(gate.remedies)}."] * bool(gate.remedies)]
 
 
