@@ -276,7 +276,8 @@ def test_picking_launches_for_counters_changes_no_time_or_rank(tmp_path, request
     results = Results(tmp_path)
     llm(results, request)
     query = (
-        "select list(kernel order by total_ns desc)[:5], sum(launches), sum(counted) from kernels"
+        "select list(kernel order by total_ns desc)[:5], sum(launches + launches_outside), "
+        "sum(counted) from kernels"
     )
     whole, picked = (
         warpmeter.open(tmp_path).experiment(name).sql(query).fetchall()[0]
