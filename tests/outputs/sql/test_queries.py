@@ -38,10 +38,11 @@ def test_slowest_kernels_adds_launches_and_takes_the_median_of_repeats(tmp_path)
     assert found == [("b", 3, 75, 0.75), ("a", 1, 25, 0.25)]
 
 
-def test_many_launches_of_one_run_give_no_interval(tmp_path):
+def test_a_kernels_median_is_no_mean_and_many_launches_of_one_run_give_no_interval(tmp_path):
     results = Results(tmp_path)
-    store(results, run(*[("k", 10), ("k", 12)] * 50))
-    assert rows(results, "select runs, median_ns, low_ns from kernel_times") == [(1, 11, None)]
+    store(results, run(*[("k", 10), ("k", 10), ("k", 40)] * 30))
+    found = rows(results, "select runs, median_ns, mean_ns, low_ns from kernel_times")
+    assert found == [(1, 10, 20, None)]
 
 
 def test_cuda_changes_puts_versions_in_numeric_order(tmp_path):

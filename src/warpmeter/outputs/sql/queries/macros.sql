@@ -1,10 +1,6 @@
 -- For users' own queries. The views take their statistics from analyses/cells/intervals.py, and a
 -- test holds the two equal.
 
--- An imported row can be the average of several launches, which `invocations` then counts.
-CREATE MACRO launches_in(invocations) AS sum(coalesce(invocations, 1))::BIGINT;
-CREATE MACRO total_of(value, invocations) AS sum(value * coalesce(invocations, 1))::DOUBLE;
-
 -- Statistics over a list with one value a run. Launches of one process are not such a list: they
 -- share its clocks, its memory layout and its neighbours.
 
