@@ -60,7 +60,9 @@ def test_pipe_instructions_give_an_estimate_that_says_so():
     )
     assert point["intensity"] is None
     assert row(IDLE | {"sm__inst_executed_pipe_fma.sum": 3e8})["flops_per_s"] is None
-    assert row({"dram__bytes.sum": 1, f"sm__pipe_tensor_cycles_active{PEAK}": 0})["intensity"] is None
+    assert (
+        row({"dram__bytes.sum": 1, f"sm__pipe_tensor_cycles_active{PEAK}": 0})["intensity"] is None
+    )
 
 
 @pytest.mark.parametrize(
@@ -112,10 +114,11 @@ def test_nsight_computes_four_figures_watch_every_unit():
     assert row(figures)["bound"] == "latency"
 
 
-def test_the_notes_name_what_every_unwatched_row_rules_out():
+def test_the_notes_say_what_launch_means_and_what_was_ruled_out():
     found = [row({"dram__bytes.sum": 1e7}), row(IDLE), row(IDLE, duration_ns=1_500)]
     assert (found[0]["ruled_out"], found[2]["bound"]) == ("dram", "launch")
-    launch, unwatched = bound_notes(found)
+    assert "Usually ruled out" in bound_notes(found)[1]
+    launch, unwatched = bound_notes(found[::2])
     assert "does not mean that the host launches slowly" in launch
     assert "Ruled out: DRAM. Not ruled out: the L2, L1 and shared memory," in unwatched
 
@@ -153,6 +156,7 @@ def test_one_pass_names_the_bound_that_each_kernel_was_written_for_or_none(captu
         "tensor_products": "tensor",
         "mix_bits": "unwatched",
         "sines": "unwatched",
+        "half_pairs": "unwatched",
         "chase<512>": "latency",
         "tiny_blocks": "launch",
         "nothing": "launch",

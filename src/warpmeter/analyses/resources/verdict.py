@@ -15,7 +15,7 @@ from warpmeter.analyses.resources.units import (
     UNITS,
     UNWATCHED,
 )
-from warpmeter.analyses.resources.work import Work, dispatch_ns
+from warpmeter.analyses.resources.work import FMA_HEAVY, Work, dispatch_ns
 from warpmeter.hardware.devices.device import Device
 from warpmeter.support.columns import Flags, Reals
 from warpmeter.support.unknowns import first_known, sum_known
@@ -24,6 +24,7 @@ from warpmeter.support.unknowns import first_known, sum_known
 _FILLS_ISSUE = 0.8
 # A launch shorter than this many times the card's shortest is mostly its start.
 _MOSTLY = 2.0
+_HEAVY_LANES = 64
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,12 @@ def _idle(work: Work, shares: dict[str, Reals], device: Device) -> dict[str, Fla
     # Nsight Compute's figure for the whole of an SM, or of the L2, is that of its busiest unit.
     whole = dict.fromkeys(("issue", "tensor", *PIPES), shares["sm"])
     whole["atomic"] = work.counters.share_of_peak("lts__throughput")
-    return {
-        unit: first_known(shares[unit], whole.get(unit, np.nan), most.get(unit, np.nan)) < BUSY
+    ceilings = {
+        unit: first_known(shares[unit], whole.get(unit, np.nan), most.get(unit, np.nan))
         for unit in TO_RULE_OUT
     }
+    # Only half of a wide FP32 pipe multiplies integers and halves, and that half can be full.
+    half_unseen = np.isnan(np.fmax(work.counters.share_of_peak(FMA_HEAVY), shares["sm"]))
+    halves = max(device.fp32_per_clock / _HEAVY_LANES, 1)
+    ceilings["fp32"] = ceilings["fp32"] * np.where(half_unseen & (shares["fp32"] > 0), halves, 1)
+    return {unit: share < BUSY for unit, share in ceilings.items()}

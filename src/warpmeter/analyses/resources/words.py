@@ -1,5 +1,6 @@
 """What each bound means, for every output."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -61,11 +62,14 @@ def verdict_text(row: Row) -> str:
 def _meaning(bound: str, rows: Sequence[Row]) -> str:
     if bound != UNWATCHED or not all("ruled_out" in row for row in rows):
         return f"{_MEANINGS[bound]}."
-    each = [(row["ruled_out"] or "").split(", ") for row in rows]
-    idle = [unit for unit in TO_RULE_OUT if all(unit in own for own in each)]
+    lists = Counter(row["ruled_out"] or "" for row in rows)
+    idle = [unit for unit in TO_RULE_OUT if unit in lists.most_common(1)[0][0].split(", ")]
     unseen = [unit for unit in TO_RULE_OUT if unit not in idle]
-    lists = {"Ruled out": idle, "Not ruled out": unseen}
-    named = "".join(f" {title}: {_listed(units)}." for title, units in lists.items() if units)
+    titled = {
+        "Ruled out" if len(lists) == 1 else "Usually ruled out": idle,
+        "Not ruled out": unseen,
+    }
+    named = "".join(f" {title}: {_listed(units)}." for title, units in titled.items() if units)
     return f"{_MEANINGS[bound]}.{named} `warpmeter advise` watches every unit."
 
 

@@ -52,11 +52,12 @@ _PIPE_NAMES = {
     "integer": ("alu",),
     "special": ("xu",),
 }
+FMA_HEAVY = "sm__pipe_fmaheavy_cycles_active"
 # Further stages, each of which can fill up first. An FFMA2, for one, keeps its pipe for two clocks.
 _STAGES = {
     "issue": ("sm__issue_active", "sm__inst_issued", "sm__inst_executed"),
     "fp64": ("sm__pipe_fp64_cycles_active",),
-    "fp32": ("sm__pipe_fma_cycles_active", "sm__pipe_fmaheavy_cycles_active"),
+    "fp32": ("sm__pipe_fma_cycles_active", FMA_HEAVY),
     "integer": ("sm__pipe_alu_cycles_active",),
     "lsu": ("sm__inst_executed_pipe_lsu",),
     "link": ("l1tex__m_l1tex2xbar_req_cycles_active", "l1tex__m_xbar2l1tex_read_sectors"),
