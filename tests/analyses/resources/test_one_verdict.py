@@ -16,8 +16,8 @@ from warpmeter.workflows.importing import import_files
 from warpmeter.workflows.projecting.project import project
 
 WITH_BOUNDS = {"roofline", "survey", "advice"}
-# Longer runs take seconds to project, and have no other kind of launch.
-MOST_PROJECTED = 1000
+# One of each kind of counters. A projection takes as long again as all the rest.
+PROJECTED = ("faulty", "bounds-h100-survey", "stages-sampled")
 
 
 def gives_bounds(path):
@@ -47,8 +47,6 @@ def assert_one_verdict(views):
         )
     for name, own in kernels.items():
         assert times[name][own["bound"]] == max(ns for bound, ns in times[name].items() if bound)
-    if len(views.table("launches", columns=["launch"])) <= MOST_PROJECTED:
-        assert_projected_alike(views)
     return {name: own["bound"] for name, own in kernels.items()}
 
 
@@ -68,7 +66,10 @@ def assert_projected_alike(views):
 
 @pytest.mark.parametrize("path", sorted(filter(gives_bounds, CAPTURES)), ids=lambda path: path.stem)
 def test_a_capture_has_one_verdict_for_each_kernel(path, tmp_path):
-    bounds = assert_one_verdict(replay(path, Results(tmp_path)))
+    views = replay(path, Results(tmp_path))
+    bounds = assert_one_verdict(views)
+    if path.stem.startswith(PROJECTED):
+        assert_projected_alike(views)
     if read_capture(path).manifest.request.sample:
         assert "latency" not in bounds.values()
     if path.stem == "faulty":
@@ -80,4 +81,6 @@ def test_so_has_an_export_of_nsight_compute(page, tmp_path):
     with tarfile.open(KEPT / PEER_FILES) as archive:
         archive.extract(f"pairs.{page}.csv", tmp_path, filter="data")
     results, files = Results(tmp_path / "results"), [tmp_path / f"pairs.{page}.csv"]
-    assert_one_verdict(Views(results, import_files(files, results, source="h100")))
+    views = Views(results, import_files(files, results, source="h100"))
+    assert_one_verdict(views)
+    assert_projected_alike(views)

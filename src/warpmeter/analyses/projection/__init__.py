@@ -43,10 +43,10 @@ TRANSFER_PROJECTIONS: Columns = {
 ANALYSES = (
     Analysis(
         name="projection",
-        version=2,
+        version=3,
         per="experiment",
         reads=(
-            *(*CELL_INPUTS, "kernels", "launches", "transfers"),
+            *(*CELL_INPUTS, "kernels", "launches", "launch_steps", "transfers"),
             *("projections", "projected_transfers", "projection_devices"),
         ),
         writes={

@@ -23,19 +23,22 @@ _AMOUNTS = "COLUMNS('^(copies|bytes|.*_ns)$')"
 _SPEEDUP = "measured_ns / nullif(projected_ns, 0) AS speedup"
 # An imported summary's row is the average of several invocations. Format 1 also holds the
 # projections of launches outside the scope. A kernel's bound on the target is that of the launches
-# which have the kernel's bound on the source.
+# which have the kernel's bound on the source. As in `cells` and `kernels`, the whole is of the scope
+# and a kernel's row of the stretch.
 _OF_A_RUN = f"""
     WITH weighted AS (
         SELECT *, coalesce(invocations, 1) AS weight, if(projected_ns IS NULL, 0, weight) AS timed
         FROM projections ANTI JOIN (SELECT launch FROM launches WHERE NOT in_scope) USING (launch)
+        LEFT JOIN (SELECT launch, true AS outside FROM launch_steps WHERE NOT in_stretch)
+            USING (launch)
     ), alike AS (
-        SELECT target, source, kernel, source_bound, bound, flags, sum(weight) AS launches,
+        SELECT target, source, kernel, source_bound, bound, flags, outside, sum(weight) AS launches,
             sum(timed) AS timed, sum(if(validated, timed, 0)) AS validated_launches,
             bool_or(basis = 'sampled') AS sampled,
             sum(nullif(timed, 0) * {_TIMES}) AS "\\0"
         FROM weighted GROUP BY ALL
     )
-    SELECT $run AS run, target, source, kernel, grouping(kernel) = 1 AS whole,
+    SELECT $run AS run, target, source, if(whole, NULL, kernel) AS kernel, whole,
         sum(COLUMNS('launches$|^timed$'))::BIGINT, sum({_TIMES}),
         bool_or(sampled IS TRUE) AS sampled,
         list_sort(list_distinct(flatten(list(flags)))) AS flags,
@@ -43,8 +46,8 @@ _OF_A_RUN = f"""
         coalesce(
             arg_max(bound, measured_ns) FILTER (source_bound = verdict), any_value(verdict)
         ) AS bound
-    FROM alike LEFT JOIN verdicts USING (kernel)
-    GROUP BY target, source, ROLLUP (kernel)
+    FROM alike LEFT JOIN verdicts USING (kernel), (VALUES (true), (false)) AS kinds(whole)
+    WHERE whole OR outside IS NULL GROUP BY ALL
 """
 # As in `kernels`, the repeats in which every launch has a time come first.
 _OF_A_CELL = f"""

@@ -19,7 +19,7 @@ class Validation:
 
 
 # By source and target. docs/projection.md has their errors.
-_PAIRS = {
+_PAIRS: dict[tuple[str, ...], Validation] = {
     **dict.fromkeys(
         product(("h100", "h200"), repeat=2),
         Validation("PyTorch kernels and kernels for every bound", ()),

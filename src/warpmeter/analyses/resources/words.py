@@ -76,6 +76,6 @@ def _meaning(bound: str, rows: Sequence[Row]) -> str:
 def _listed(units: Sequence[str]) -> str:
     words = {unit: UNITS[unit].words for unit in units if unit != "atomic" or "l2" not in units}
     if len(pipes := [unit for unit in PIPES if unit in units]) > 1:
-        which = "the" if len(pipes) == len(PIPES) else "some"
-        words |= dict.fromkeys(pipes, f"{which} arithmetic pipes")
+        which = "arithmetic" if len(pipes) == len(PIPES) else "/".join(pipes)
+        words |= dict.fromkeys(pipes, f"the {which} pipes")
     return ", ".join(dict.fromkeys(words.values()))

@@ -41,6 +41,7 @@ _OPERATIONS = {
 def print_projection(views: Views, targets: Collection[str] | None = None) -> None:
     """Onto these targets, in their order, or onto all."""
     labels = {cell["cell_id"]: cell["label"] for cell in views.rows("cells")}
+    runs = {cell["cell_id"]: cell["run_id"] for cell in views.rows("cells")}
     pairs = [pair for pair in views.rows("cell_projections") if pair["timed"]]
     if targets is not None:
         pairs = [pair for target in targets for pair in pairs if pair["target"] == target]
@@ -54,7 +55,7 @@ def print_projection(views: Views, targets: Collection[str] | None = None) -> No
         sections += [
             [_title(pair, labels[pair["cell_id"]]), *_totals(pair, transfers[key])],
             _kernels([kernel for kernel in kernels[key] if kernel["timed"]]),
-            wrapped(_caveats(pair), terminal_width()),
+            wrapped(_stretch_note(views, runs[pair["cell_id"]]) + _caveats(pair), terminal_width()),
         ]
     if sections:
         print_lines(*sections)
@@ -130,6 +131,15 @@ def _kernels(kernels: Sequence[Row]) -> list[str]:
     notes = bound_notes({"bound": one[side]} for one in shown for side in ("source_bound", "bound"))
     lines = (line for note in notes for line in wrapped(note, terminal_width()))
     return [*_with_names(rows, kernels, left=(5, 6)), *lines]
+
+
+def _stretch_note(views: Views, run_id: str) -> str:
+    return "".join(
+        f"A kernel's row is of {row['description']}. The total also holds the "
+        f"{count_text(row['launches_outside'], 'launch')} outside them. "
+        for row in views.rows("stretch", run_id)
+        if row["launches_outside"]
+    )
 
 
 def _caveats(pair: Row) -> str:
