@@ -23,8 +23,8 @@ _AMOUNTS = "COLUMNS('^(copies|bytes|.*_ns)$')"
 _SPEEDUP = "measured_ns / nullif(projected_ns, 0) AS speedup"
 # An imported summary's row is the average of several invocations. Format 1 also holds the
 # projections of launches outside the scope. A kernel's bound on the target is that of the launches
-# which have the kernel's bound on the source. As in `cells` and `kernels`, the whole is of the scope
-# and a kernel's row of the stretch.
+# which have the kernel's bound on the source. As in `cells` and `kernels`, the whole is of the
+# scope, and a kernel's row of the stretch.
 _OF_A_RUN = f"""
     WITH weighted AS (
         SELECT *, coalesce(invocations, 1) AS weight, if(projected_ns IS NULL, 0, weight) AS timed
@@ -32,7 +32,8 @@ _OF_A_RUN = f"""
         LEFT JOIN (SELECT launch, true AS outside FROM launch_steps WHERE NOT in_stretch)
             USING (launch)
     ), alike AS (
-        SELECT target, source, kernel, source_bound, bound, flags, outside, sum(weight) AS launches,
+        SELECT target, source, kernel, source_bound, bound, flags, outside,
+            sum(weight) AS launches,
             sum(timed) AS timed, sum(if(validated, timed, 0)) AS validated_launches,
             bool_or(basis = 'sampled') AS sampled,
             sum(nullif(timed, 0) * {_TIMES}) AS "\\0"
