@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from functools import cache
@@ -6,9 +7,11 @@ from pathlib import Path
 import pytest
 from kept_captures import copy_neutralized
 
+from warpmeter import cli
 from warpmeter.collect.capture import read_capture
 from warpmeter.hardware.gpus import cards
 from warpmeter.sources.capture.run import tabulate
+from warpmeter.support.own_process import seldom_collect_garbage
 from warpmeter.toolchains.cache import cache_root
 
 TESTS = Path(__file__).parent
@@ -17,6 +20,14 @@ LONGEST = ("test_slurm.py", "test_faults.py", "test_native.py", "test_server.py"
 pytest.register_assert_rewrite(
     "idle_checks", "program_cases", "region_checks", "shared_memory_checks"
 )
+seldom_collect_garbage()
+# Tests call `main` in their own process, where others need pandas.
+cli.start_quickly = lambda: None
+
+
+def pytest_collection_finish():
+    """What is imported by now stays, so no search for garbage needs to go through it."""
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):

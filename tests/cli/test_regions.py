@@ -11,7 +11,6 @@ from stored_tables import views_of
 from warpmeter.cli import main
 from warpmeter.outputs.terminal.regions import print_regions
 from warpmeter.store.schemas import from_rows
-from warpmeter.support import without_pandas
 from warpmeter.workflows import oneshot
 
 MARKED = "// region a start\n// region a end\n"
@@ -21,7 +20,6 @@ MARKED = "// region a start\n// region a end\n"
 def regions(tmp_path, monkeypatch, capsys):
     """Runs the command, with `tables` in place of a collection. None must never be collected."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(without_pandas, "without_pandas", lambda: None)
     (tmp_path / "k.cu").write_text(MARKED)
 
     def run(*arguments, tables=None):

@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
@@ -67,6 +69,17 @@ def test_mlflows_client_logs_the_same_and_keeps_artifacts_beside_a_sqlite_uris_f
     assert list((tmp_path / "work").iterdir()) == []
     assert len(list(tmp_path.glob("team/mlflow-artifacts/**/launches.parquet"))) == 3
     assert state(uri) == direct
+
+
+def test_a_database_with_other_columns_is_left_to_mlflows_client(results):
+    tracking = tracking_for(results)
+    with writer(results, tracking) as known:
+        assert isinstance(known, Database)
+    with closing(sqlite3.connect(tracking.database)) as database:
+        database.execute("ALTER TABLE runs ADD COLUMN later TEXT")
+
+    with writer(results, tracking) as other:
+        assert not isinstance(other, Database)
 
 
 def test_a_store_that_others_read_is_not_told_whose_home_a_program_is_in(tmp_path, monkeypatch):

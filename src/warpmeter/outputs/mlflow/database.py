@@ -1,7 +1,8 @@
 """MLflow's SQLite database in a results folder.
 
 MLflow makes its tables, and this module fills them. MLflow's client would take seconds to import,
-and then a tenth of a second for each run. A test holds the two to the same result.
+and then a tenth of a second for each run. A test holds the two to the same result, and a database
+with other columns than these is left to the client.
 """
 
 import logging
@@ -24,6 +25,15 @@ from warpmeter.toolchains.cache import cache_root
 DATABASE = "mlflow.db"
 # The UI's server has the file to itself for moments only.
 _PATIENCE_S = 60
+_COLUMNS = {
+    "experiments": "experiment_id name artifact_location lifecycle_stage creation_time "
+    "last_update_time workspace",
+    "experiment_tags": "key value experiment_id",
+    "runs": "run_uuid name source_type source_name entry_point_name user_id status start_time "
+    "end_time source_version lifecycle_stage artifact_uri experiment_id deleted_time",
+    **dict.fromkeys(("metrics", "latest_metrics"), "key value timestamp step is_nan run_uuid"),
+    **dict.fromkeys(("params", "tags"), "key value run_uuid"),
+}
 _RUNS = """
     SELECT run_uuid, artifact_uri,
         (SELECT value FROM tags WHERE run_uuid = runs.run_uuid AND key = :key),
@@ -45,6 +55,12 @@ class Database:
 
     def close(self) -> None:
         self._connection.close()
+
+    def is_known(self) -> bool:
+        return all(
+            {row[1] for row in self._sql(f"PRAGMA table_info({table})")} == set(names.split())
+            for table, names in _COLUMNS.items()
+        )
 
     def together(self) -> AbstractContextManager[object]:
         return self._connection

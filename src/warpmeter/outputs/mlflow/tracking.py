@@ -81,12 +81,15 @@ def writer(results: Results, tracking: Tracking) -> Iterator[Store]:
         with FileLock(results.root / ".mlflow.lock"):
             if tracking.database and tracking.artifacts:
                 with closing(Database(tracking.database, tracking.artifacts)) as database:
-                    yield database
-            else:
-                from warpmeter.outputs.mlflow.client import Client
+                    if database.is_known():
+                        yield database
+                        return
+            from warpmeter.outputs.mlflow.client import Client
 
-                _hush()
-                yield Client(tracking.uri)
+            # They announce each retry, and can quote a URI with its secret.
+            for name in ("mlflow", "urllib3"):
+                logging.getLogger(name).setLevel(logging.ERROR)
+            yield Client(tracking.uri)
     except WarpmeterError:
         raise
     except Exception as error:  # MLflow lets through those of requests, SQLAlchemy and plug-ins.
@@ -94,12 +97,6 @@ def writer(results: Results, tracking: Tracking) -> Iterator[Store]:
     finally:
         for name in added:
             del os.environ[name]
-
-
-def _hush() -> None:
-    """They announce each retry, and can quote a URI with its secret."""
-    for name in ("mlflow", "urllib3"):
-        logging.getLogger(name).setLevel(logging.ERROR)
 
 
 def _failure(tracking: Tracking, error: BaseException) -> WarpmeterError:
