@@ -229,8 +229,9 @@ def projected_in_mlflow(results, experiment):
             for name in ("low_ns", "high_ns", "speedup", "validated")
         }
         for tag, kernel in one.data.tags.items():
-            if tag.startswith("kernel/"):
-                key = tag.removeprefix("kernel/")
+            key = tag.removeprefix("kernel/")
+            # A kernel that ran only outside the stretch has no projected row.
+            if tag.startswith("kernel/") and numbers[f"{key}/launches"]:
                 found[label, kernel] = {
                     "mean_ns": numbers[f"{key}/projected/h200/duration_ns"],
                     "source_bound": one.data.tags.get(f"bound/{key}"),
