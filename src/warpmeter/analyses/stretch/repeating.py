@@ -14,7 +14,7 @@ LEAST = 0.1
 # A loop of so few kernels is one measurement of a benchmark, or fills a model's weights, unless
 # it is nearly all that the program does.
 FEW_KERNELS, NEARLY_ALL = 3, 0.9
-# So few repetitions are steps only if they are mostly the same.
+# So few repetitions in a row are steps only if they are mostly the same.
 FEW_STEPS, MOSTLY = 8, 0.7
 
 
@@ -48,12 +48,13 @@ def repeating_steps(work: Work, waits: Integers) -> Marks | None:
     # One call is never two steps.
     between_calls = np.append(pause > 0, True)[found.bounds]
     bounds, is_step = found.bounds[between_calls], found.is_step[between_calls[:-1]]
-    is_shaky = len(bounds) <= FEW_STEPS and found.regular.mean() < MOSTLY
+    phases = 1 + np.count_nonzero(np.diff(found.is_step))
+    is_shaky = len(bounds) <= FEW_STEPS * phases and found.regular.mean() < MOSTLY
     if len(bounds) <= FEWEST_STEPS or is_shaky:
         return None
     usual = slice(*bounds[len(bounds) // 2 :][:2])
-    phases = np.unique(work.phase[rows[usual]]).tolist()
-    if PHASES.index("backward") in phases and PHASES.index("forward") not in phases:
+    passes = {PHASES[phase] for phase in np.unique(work.phase[rows[usual]]).tolist()}
+    if "backward" in passes and "forward" not in passes:
         return None
     ends = np.append(queued[0] - 1, queued)[bounds]
     edges = np.array([queued[0] - 1, ends[0], ends[-1], queued[-1]])
