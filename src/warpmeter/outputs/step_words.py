@@ -86,7 +86,8 @@ def achievements(step: Row) -> Iterator[str]:
     if rates:
         yield f"It achieves {' and '.join(rates)}, as {step['method']}."
     if step["peak_memory_bytes"]:
-        yield f"Device memory peaked at {scaled_text(step['peak_memory_bytes'], 'B')}."
+        reserved = scaled_text(step["peak_memory_bytes"], "B")
+        yield f"It reserved {reserved} of device memory. How much of that is in use was not seen."
 
 
 def _of(share: float | None, peak: str) -> str:

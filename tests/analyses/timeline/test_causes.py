@@ -183,3 +183,14 @@ def test_a_real_program_gets_its_planted_cause_first(capture_tables, name):
     views = views_of(capture_tables(f"idle/{name}"))
     check_planted_cause(name, views)
     assert not any("_v2" in call for call in views.table("calls")["name"].to_pylist())
+
+
+def test_the_wait_for_a_graph_belongs_to_the_line_that_replays_it():
+    def replays(program):
+        program.now += 200 * US
+        program.call("cuGraphLaunch", CALL_NS, line=9)
+        program.now -= CALL_NS
+        program.replay((10 * US, "a", 1), (10 * US, "b", 1))
+
+    first = Program().repeat(replays).rows("idle_causes")[0]
+    assert (first["cause"], first["python_line"]) == ("launching", 9)

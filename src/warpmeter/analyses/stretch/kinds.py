@@ -3,10 +3,11 @@
 import numpy as np
 
 from warpmeter.analyses.stretch.work import Work
-from warpmeter.support.columns import MISSING, Flags, Integers
+from warpmeter.support.columns import MISSING, Flags, Integers, Reals
 from warpmeter.support.repetition.levels import scrambled
 
-# Steps of a kind share this much of their kernels and grids. Some grids grow with a sequence.
+# Steps of a kind share this much of their kernels and grids, by number and by time. Some grids grow
+# with a sequence.
 ALIKE = 0.8
 # Or one of them has only so many launches more, as when it logs.
 EXTRA_LAUNCHES = 2
@@ -32,7 +33,9 @@ def kinds_of(work: Work, step: Integers, durations: Integers) -> Integers:
     is_graph = np.bincount(owner, work.in_graph[rows[shown]], len(seen)) > 0
     fewest = np.where(is_graph, 1, max(FEWEST_OF_A_KIND, LEAST_OF_A_KIND * len(durations)))
     kind = np.full(len(seen), MISSING)
-    _gather(kind, _Contents(owner, what, len(seen)), seen, fewest, ALIKE)
+    time = np.bincount(what, (work.end - work.start)[rows[shown]])
+    shapes = _Contents(owner, what, len(seen), time / np.maximum(np.bincount(what), 1))
+    _gather(kind, shapes, seen, fewest, ALIKE)
     _gather(kind, _Contents(owner, work.kernel_of[what], len(seen)), seen, 0 * fewest, AKIN)
     kind = np.unique(kind, return_inverse=True)[1][content]
     order = np.lexsort((-np.bincount(kind, durations), -np.bincount(kind)))
@@ -42,20 +45,29 @@ def kinds_of(work: Work, step: Integers, durations: Integers) -> Integers:
 class _Contents:
     """How often each of some steps launches each item."""
 
-    def __init__(self, owner: Integers, item: Integers, owners: int) -> None:
-        self._width = int(item.max()) + 1
+    def __init__(
+        self, owner: Integers, item: Integers, owners: int, item_ns: Reals | None = None
+    ) -> None:
+        self._width, self._owners, self._item_ns = int(item.max()) + 1, owners, item_ns
         pairs, self._count = np.unique(owner * self._width + item, return_counts=True)
         self._owner, self._item = np.divmod(pairs, self._width)
-        self._sizes = np.bincount(owner, minlength=owners)
 
     def like(self, leader: int, share: float) -> Flags:
         own, usual = self._owner == leader, np.zeros(self._width, np.int64)
         usual[self._item[own]] = self._count[own]
         common = np.minimum(self._count, usual[self._item])
-        shared = np.bincount(self._owner, common, len(self._sizes))
-        small, large = (pick(self._sizes, self._sizes[leader]) for pick in (np.minimum, np.maximum))
+        shared, sizes = self._sums(common), self._sums(self._count)
+        small, large = np.minimum(sizes, sizes[leader]), np.maximum(sizes, sizes[leader])
+        alike = shared >= share * large
+        if self._item_ns is not None:
+            ns = self._item_ns[self._item]
+            times = self._sums(self._count * ns)
+            alike &= self._sums(common * ns) >= share * np.maximum(times, times[leader])
         has_extras = (shared == small) & (large - small <= np.minimum(EXTRA_LAUNCHES, small))
-        return np.asarray((shared >= share * large) | has_extras)
+        return np.asarray(alike | has_extras)
+
+    def _sums(self, values: Integers | Reals) -> Reals:
+        return np.bincount(self._owner, values, self._owners).astype(float)
 
 
 def _gather(

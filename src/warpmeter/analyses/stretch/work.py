@@ -19,6 +19,7 @@ from warpmeter.support.library_kernels import of_kind
 Small = NDArray[np.int8]
 
 PHASES = (None, "forward", "backward", "optimizer")
+LONG_AGO = -(2**60)
 SHAPE = ("kernel", "symbol", "grid", "block")
 _COLUMNS = ("process", "device", "stream", "start_ns", "duration_ns", "call_start_ns", "in_scope")
 _OWN = {"launches": (*SHAPE, "nvtx", "phase", "in_graph"), "transfers": ("direction",)}
@@ -41,7 +42,7 @@ class Work:
     device: Codes
     stream: Codes
     queued: Integers
-    """When its call began. Where that is not known, its own start."""
+    """When its call began. Where that is not known, its own start or LONG_AGO."""
     start: Integers
     end: Integers
     kind: Small
@@ -124,16 +125,26 @@ def read_work(run: StoredRun) -> Work | None:
             read, filled = read + len(batch), filled + count
     if not filled:
         return None
+    _place_uncalled(*(arrays[name][:filled] for name in ("process", "queued", "start")))
     order = np.argsort(arrays["start"][:filled], kind="stable")
     order = order[np.argsort(arrays["queued"][order], kind="stable")]
     return Work(names, *(arrays.pop(name)[order] for name in _ARRAYS))
+
+
+def _place_uncalled(process: Codes, queued: Integers, start: Integers) -> None:
+    """Work with no call on record, before any that has one, was queued before the trace began."""
+    uncalled = queued == LONG_AGO
+    for own in (process == one for one in distinct(process[uncalled])):
+        called = start[own & ~uncalled]
+        later = own & uncalled & (start >= (called.min() if len(called) else LONG_AGO))
+        queued[later] = start[later]
 
 
 def _common(batch: pa.Table) -> dict[str, NDArray[Any]]:
     start, has_call = integers(batch, "start_ns"), batch["call_start_ns"].is_valid()
     return {
         **{name: integers(batch, name).astype(np.int32) for name in _COLUMNS[:3]},
-        "queued": np.where(has_call, integers(batch, "call_start_ns"), start),
+        "queued": np.where(has_call, integers(batch, "call_start_ns"), LONG_AGO),
         "start": start,
         "end": start + integers(batch, "duration_ns"),
         "in_scope": reals(batch, "in_scope") != 0,

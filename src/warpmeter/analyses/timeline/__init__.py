@@ -104,7 +104,7 @@ SLOW_STEPS: Columns = {
 ANALYSES = (
     Analysis(
         name="timeline",
-        version=5,
+        version=6,
         per="run",
         reads=(
             *(*WORK_VIEWS, "calls", "untraced_steps", "metrics", "shapes"),

@@ -113,10 +113,10 @@ class Host:
         return np.maximum(np.where(start[call] < moments, end[call], moments), moments)
 
     def _awaited_line(self, ends: _Ends, gaps: Integers) -> Codes:
-        """Of the work that ends each gap. A copy has its line in its call's row."""
+        """Of the work that ends each gap. A copy and a graph's replay have it in their calls."""
         line, queued = ends.line[gaps], ends.queued[gaps]
-        call, rows = _matches(self._held.end, queued, np.flatnonzero(line == MISSING))
-        line[rows] = self._call_line[call]
+        call, rows = _matches(self._held.end, queued, np.arange(len(line)))
+        line[rows] = np.where(self._call_line[call] == MISSING, line[rows], self._call_line[call])
         return line
 
     def _causes(
