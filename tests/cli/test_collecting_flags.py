@@ -25,9 +25,9 @@ def asked(tmp_path, monkeypatch):
     def start(program, options, root):
         raise CollectionStartedError(options)
 
-    def asked(*words):
+    def asked(*words, program=("--", "./app")):
         with pytest.raises(CollectionStartedError) as started:
-            CliRunner().invoke(APP, [*words, "--", "./app"], catch_exceptions=False)
+            CliRunner().invoke(APP, [*words, *program], catch_exceptions=False)
         return started.value.args[0]
 
     monkeypatch.chdir(tmp_path)
@@ -40,7 +40,7 @@ def test_every_option_is_a_flag_of_each_with_the_same_help_and_default(command):
     parameters = typer.main.get_command(APP).commands[command[0]].params
     offered = {one.name: one for one in parameters}
     for one in declared(Options):
-        if one.flags and (command[0], one.name) != ("profile", "region_spans"):
+        if one.flags:
             flag = offered[one.name]
             assert tuple(flag.opts) == one.flags
             assert flag.help.startswith(one.option.help)
@@ -63,6 +63,13 @@ def test_sampling_adds_no_execution_for_counters(asked, command, flags):
     assert asked(*command, *flags).metrics == ()
 
 
+@pytest.mark.parametrize("flags", ["--steps 5 -- ./app", "--duration 2 -- ./app", "--pid 4242"])
+@pytest.mark.parametrize("command", [COMMANDS[1], COMMANDS[3]], ids=lambda words: words[0])
+def test_what_cannot_be_run_again_is_sampled(asked, command, flags):
+    options = asked(*command, *flags.split(), program=())
+    assert (options.sample, options.metrics, options.regions) == (True, (), False)
+
+
 @pytest.mark.parametrize("command", CHOOSING, ids=lambda words: words[0])
 def test_whole_ranges_are_refused_where_each_kernel_is_needed(asked, command):
     with pytest.raises(InputError, match="counts kernels together"):
@@ -70,7 +77,7 @@ def test_whole_ranges_are_refused_where_each_kernel_is_needed(asked, command):
 
 
 def test_a_dry_run_hands_the_flags_to_each_step_and_prints_no_secret():
-    words = "project --to h200 --dry-run --python --delay 2 -- ./app --hf-token s3cr3tvalue"
+    words = "project --to h200 --dry-run --python --timeout 2 -- ./app --hf-token s3cr3tvalue"
     *collecting, _ = CliRunner().invoke(APP, words, catch_exceptions=False).stdout.splitlines()
-    ending = "--python --delay 2.0 -- ./app --hf-token '***'"
+    ending = "--python --timeout 2.0 -- ./app --hf-token '***'"
     assert [line.endswith(ending) for line in collecting] == [True, True]

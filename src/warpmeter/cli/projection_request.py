@@ -29,10 +29,14 @@ class ProjectionRequest:
     results: Path
     format: Format
 
+    @property
+    def has_program(self) -> bool:
+        return bool(self.program or self.options.pid)
+
     def steps(self) -> tuple[str, ...]:
         if self.step:
             return (self.step,)
-        if not self.program:
+        if not self.has_program:
             return ("project",)
         if self.accuracy == "low":
             return ("survey", "project")
@@ -41,11 +45,11 @@ class ProjectionRequest:
     def check(self) -> None:
         """Refuses what is wrong before any GPU time is spent."""
         if self.steps() == ("project",):
-            if self.program:
+            if self.has_program:
                 raise InputError("the project step runs no program", "Leave out --step or it.")
             if given := as_flags(self.options) or ([f"--mpi {self.mpi}"] if self.mpi else []):
                 raise InputError(f"{given[0]} applies to a collection", "Add -- and a command.")
-        elif not self.program:
+        elif not self.has_program:
             raise InputError(f"no program to {self.step}", "Give FILE.cu, or -- and a command.")
         elif self.experiment:
             raise InputError("--experiment names stored results", "Leave out it or the program.")
@@ -59,7 +63,7 @@ class ProjectionRequest:
         """The program, inside its MPI launcher."""
         if not self.mpi:
             return self.program
-        if Path(self.program[0]).suffix == ".cu":
+        if not self.program or Path(self.program[0]).suffix == ".cu":
             raise InputError("--mpi needs a program that is already built", "Give it after --.")
         try:
             return (*shlex.split(self.mpi), *self.program)
@@ -74,7 +78,7 @@ class ProjectionRequest:
             return shlex.join([*words, *self._projecting_options()])
         if step == "characterize":
             words += ["--accuracy", self.accuracy]
-        words += [*as_flags(self.options), "--", *self.command()]
+        words += [*as_flags(self.options), *["--"] * bool(self.program), *self.command()]
         return shlex.join(Secrets(words).hide_command(words))
 
     def _projecting_options(self) -> list[str]:

@@ -7,7 +7,9 @@ from warpmeter.support.errors import InputError
 
 
 def is_sampled(options: Options) -> bool:
-    return bool(options.sample or options.sample_metrics or options.sample_interval_us)
+    """As asked, or because a second execution would not hold the same launches."""
+    asked = options.sample or options.sample_metrics or options.sample_interval_us
+    return bool(asked or options.pid or options.steps or options.delay or options.duration)
 
 
 def with_counters(options: Options, *sets: str) -> Options:
@@ -17,5 +19,6 @@ def with_counters(options: Options, *sets: str) -> Options:
             f"--range-by {options.range_by} counts kernels together, and this needs each apart",
             "Leave it out, or measure the ranges with: warpmeter profile",
         )
-    own = () if is_sampled(options) else sets
-    return replace(options, metrics=tuple(dict.fromkeys((*own, *options.metrics))))
+    if sets and is_sampled(options):
+        return replace(options, sample=True)
+    return replace(options, metrics=tuple(dict.fromkeys((*sets, *options.metrics))))

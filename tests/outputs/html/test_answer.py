@@ -1,12 +1,14 @@
 """The report leads with the answer: in a real browser, at both widths and in a frame."""
 
+import random
 import re
 import shutil
 from dataclasses import asdict
 from pathlib import Path
 
 import pytest
-from made_tables import US, run, store
+from made_host import Program
+from made_tables import MS, US, run, store
 
 from benchmarks.advice_pairs import KEPT, peer_files, replay
 from warpmeter.outputs.html import write_report
@@ -121,6 +123,21 @@ def test_a_training_run_leads_with_its_step_and_says_who_launched_a_kernel(tmp_p
     assert caller[2] == "samples/pytorch/resnet50.py:23"
     page.set_viewport_size({"width": 400, "height": 800})
     assert_fits_a_phone(page)
+
+
+def test_a_server_has_its_kinds_of_steps_its_slow_one_and_what_the_host_did(open_page):
+    program, chance = Program(scope="for 1 s"), random.Random(1)
+    for number in range(80):
+        program.call("cudaMalloc", 40 * MS if number == 60 else 100 * US, line=9)
+        name, ns = chance.choice([("prefill", 900 * US), *[("decode", 100 * US)] * 3])
+        for kernel in ("embed", *["norm", name, "add"] * 4, "head", "argmax"):
+            program.launch(ns if kernel == name else 5 * US, kernel)
+        program.synchronize()
+    views = program.views()
+    page = open_page(write_report(views.results, views.experiment))
+    assert page.locator("#step tbody tr").count() == 2
+    assert re.search(r"took 40\.\d+ ms against the usual", page.locator("#step").inner_text())
+    assert "cudaMalloc" in page.locator("#host .parts").inner_text()
 
 
 def test_space_opens_a_row_without_scrolling(page):

@@ -40,17 +40,18 @@ def advise(
     With a program: time it, and count the ten kernels that take most time. Without one: read stored
     results, which needs no GPU. Exits with 1 when a collection was incomplete.
     """
-    if program and experiment:
+    has_program = bool(program or options.pid)
+    if has_program and experiment:
         raise InputError("both a program and --experiment", "Give one or the other.")
     stray = as_flags(replace(options, kernel=None)) + ["--lines"] * (lines is not None)
-    if stray and not program:
+    if stray and not has_program:
         raise InputError(
             f"{stray[0]} applies to a collection, and there is no program",
-            "Give FILE.cu, or -- and a command. Stored results take only --kernel.",
+            "Give FILE.cu, -- and a command, or --pid. Stored results take only --kernel.",
         )
     with collecting():
-        if program:
-            _collect(program, options, results, format, details=details, lines=lines)
+        if has_program:
+            _collect(program or [], options, results, format, details=details, lines=lines)
         else:
             _read(results, experiment, options.kernel, format, details=details)
 

@@ -12,7 +12,7 @@ def chosen_accuracy(asked: Accuracy | None, *, sample: bool) -> Accuracy:
     if sample and asked not in (None, "low"):
         raise InputError(
             f"samples cannot give {asked} accuracy",
-            "Leave out the accuracy for one execution, or the sampling for several.",
+            "Leave out the accuracy, or else --sample, --pid and any window of time or steps.",
         )
     accuracy = asked or ("low" if sample else "medium")
     metric_sets(accuracy)
