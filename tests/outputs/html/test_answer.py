@@ -125,19 +125,18 @@ def test_a_training_run_leads_with_its_step_and_says_who_launched_a_kernel(tmp_p
     assert_fits_a_phone(page)
 
 
-def test_a_server_has_its_kinds_of_steps_its_slow_one_and_what_the_host_did(open_page):
+def test_a_server_has_its_kinds_of_steps_and_its_slow_one(open_page):
     program, chance = Program(scope="for 1 s"), random.Random(1)
-    for number in range(80):
+    for number in range(200):
         program.call("cudaMalloc", 40 * MS if number == 60 else 100 * US, line=9)
-        name, ns = chance.choice([("prefill", 900 * US), *[("decode", 100 * US)] * 3])
-        for kernel in ("embed", *["norm", name, "add"] * 4, "head", "argmax"):
-            program.launch(ns if kernel == name else 5 * US, kernel)
+        names, ns = chance.choice([("flash gemm", 300 * US), *[("paged gemv", 30 * US)] * 3])
+        for kernel in ("embed", *f"norm {names} add norm mlp silu".split() * 4, "head", "argmax"):
+            program.launch(ns, kernel, in_graph=ns < 100 * US)
         program.synchronize()
     views = program.views()
     page = open_page(write_report(views.results, views.experiment))
     assert page.locator("#step tbody tr").count() == 2
-    assert re.search(r"took 40\.\d+ ms against the usual", page.locator("#step").inner_text())
-    assert "cudaMalloc" in page.locator("#host .parts").inner_text()
+    assert re.search(r"took 4\d\.\d+ ms against the usual", page.locator("#step").inner_text())
 
 
 def test_space_opens_a_row_without_scrolling(page):

@@ -155,6 +155,16 @@ def test_a_traced_step_has_ranges_modules_and_causes(traced):
     ]
 
 
+def test_what_the_host_did_has_a_section_and_a_row(results, open_page, shared):
+    """The host spends 29 of the step's 35 ms launching."""
+    experiment = import_files([shared / "cases" / "warm-step.json"], results)
+    view = Timeline(open_page(write_report(results, experiment)))
+    assert view.page.locator("#host .parts > *").all_inner_texts()[1] == "83%"
+    assert view.page.locator(".card b").all_inner_texts()[1:3] == ["35 ms", "16.9%"]
+    rows = [view.type("ArrowDown") for _ in range(7)]
+    assert any("launching" in details[2:] for details in rows)
+
+
 def test_it_fits_a_phone_and_follows_the_colour_scheme(traced):
     page = traced.page
     page.set_viewport_size({"width": 400, "height": 800})

@@ -159,7 +159,7 @@ def _single_cell(cell: ReportCell) -> Iterator[Card]:
     if steps:
         untraced = steps[0]["untraced_ns"]
         detail = ("with tracing off" if untraced else "while traced") + scope
-        yield Card("Mean step", time_text(untraced or steps[0]["mean_ns"]), detail)
+        yield Card("Step", time_text(untraced or steps[0]["mean_ns"]), detail)
     elif row["median_ns"] is not None:
         counts = (count_text(row["launches"], "launch"), count_text(row["kernels"], "kernel"))
         yield Card("Kernel time", time_text(row["median_ns"]), " of ".join(counts) + scope)

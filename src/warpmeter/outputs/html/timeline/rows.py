@@ -72,7 +72,7 @@ class RunRows:
                 if series.device == device:
                     self._counter(series)
         python = self._read("host_spans", "label activity process thread")
-        host = {"ranges": ranges, "Python": python, "CUDA calls": calls}
+        host = {"ranges": ranges, "host": python, "CUDA calls": calls}
         for process in sorted(processes):
             self._host(process, {n: one.take(one["process"] == process) for n, one in host.items()})
         texts = list(self._texts)
