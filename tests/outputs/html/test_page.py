@@ -103,7 +103,7 @@ def test_the_history_follows_one_name_and_all_names_stay_text(results, open_page
     assert page.locator(".source .code").first.inner_text() == HOSTILE
     assert HOSTILE in page.locator("#chart-sweep .xtick").all_text_contents()
     lines = traces(page, "history").values()
-    (line,) = (one for one in lines if one["name"].endswith("(P=plain)"))
+    (line,) = (one for one in lines if "P=plain" in one["name"])
     assert (line["x"], line["y"]) == (["e001", "e003"], pytest.approx([70e-6, 80e-6]))
     assert page.locator("main img, main script").count() == 0
 

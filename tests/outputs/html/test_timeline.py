@@ -11,7 +11,7 @@ from warpmeter.workflows.importing import import_files
 
 HOSTILE = "</script><img src=x onerror=alert(1)>{{7*7}}"
 # The canvas's margin for titles, and the middle of a device's first stream when it has no ranges.
-LEFT, STREAM_Y, ROW = 104, 56, 22
+LEFT, STREAM_Y, ROW, STEPS = 104, 56, 22, 18
 PHONE_LEFT = 76
 FILLED = """(canvas, [x, y]) =>
   canvas.getContext("2d").getImageData(x, y, 1, 20).data
@@ -134,9 +134,11 @@ def test_a_finger_that_slips_still_names_a_span_and_two_fingers_zoom(timeline):
 def test_among_many_launches_a_pixel_shows_its_busy_share_and_each_can_be_found(timeline):
     kernels = [("tiny", US, 3 * US)] * 25_000
     view = timeline(run(*kernels, ("needle", 2 * US, 3 * US), *kernels))
-    assert view.canvas.evaluate(FILLED, [LEFT + 7, STREAM_Y - 10]) == pytest.approx(0.25, abs=0.02)
+    view.press("All")
+    y = STREAM_Y + STEPS
+    assert view.canvas.evaluate(FILLED, [LEFT + 7, y - 10]) == pytest.approx(0.25, abs=0.02)
     view.press("kernel")
-    assert view.details(100_004 * US, STREAM_Y) == ["needle", "2 us at 100.003 ms"]
+    assert view.details(100_004 * US, y) == ["needle", "2 us at 100.003 ms"]
 
 
 def test_a_traced_step_has_ranges_modules_and_causes(traced):
@@ -197,7 +199,8 @@ def test_each_cell_has_its_own(timeline):
 def test_a_run_that_does_not_fit_is_cut_and_says_so(timeline, monkeypatch, limit, value):
     monkeypatch.setattr(section, limit, value)
     view = timeline(run(*[("k", 1000 + n**3 % 997, 1000 + n**2 % 991) for n in range(4000)]))
-    assert view.press("All")[1] < 6 * MS
+    opens, closes = view.press("All")
+    assert closes - opens < 6 * MS
     assert "room for part of this run" in view.page.locator("#timeline").inner_text()
 
 
@@ -208,6 +211,6 @@ def test_steps_are_marked_and_ranges_of_one_name_stay_apart(timeline, capture_ta
     first, second = (view.details(at, STREAM_Y) for at in halves)
     assert int(second[0].removeprefix("step ")) == int(first[0].removeprefix("step ")) + 1
     assert first[-1] == second[-1] == "steady"
-    first, second = (view.details(at, STREAM_Y + 18) for at in halves)
+    first, second = (view.details(at, STREAM_Y + STEPS) for at in halves)
     assert first[0] == second[0] == "step"
     assert first[1] != second[1]

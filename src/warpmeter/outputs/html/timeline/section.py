@@ -86,10 +86,11 @@ def _panel(cell: ReportCell, run: StoredRun, focus: Stretch, share: float) -> Pa
 
 def _focus(cell: ReportCell) -> Stretch | None:
     """Two steady steps from the middle, or else the stretch. None where nothing has a time."""
-    steady = [step for step in cell.rows("steps") if step["steady"]]
-    own = [step for step in steady if step["process"] == steady[0]["process"]]
-    if len(own) >= STEPS_AT_FIRST:
-        middle = own[(len(own) - STEPS_AT_FIRST) // 2 :][:STEPS_AT_FIRST]
+    steps = cell.read("steps")
+    steady = steps.filter(steps["steady"])
+    process = integers(steady, "process")
+    if len(own := np.flatnonzero(process == process[:1])) >= STEPS_AT_FIRST:
+        middle = steady.take(own[(len(own) - STEPS_AT_FIRST) // 2 :][:STEPS_AT_FIRST]).to_pylist()
         return middle[0]["start_ns"], middle[-1]["start_ns"] + middle[-1]["duration_ns"]
     if not len(spans := cell.read("stretch_spans")):
         return None
