@@ -55,4 +55,4 @@ def test_a_copy_that_finds_the_disk_full_names_its_destination(tmp_path):
     with pytest.raises(OSError) as raised, atomic_file(tmp_path / "copy"):
         raise OSError(errno.ENOSPC, "No space left on device", "source", None, "scratch")
 
-    assert (raised.value.filename, raised.value.filename2) == (str(tmp_path / "copy"), None)
+    assert str(raised.value).endswith(f"on device: '{tmp_path}/copy'")

@@ -19,8 +19,9 @@ def _scratch_beside(path: Path) -> Path:
 
 def name_destination(error: OSError, path: Path) -> None:
     """A write that fails names no file, and a copy that finds the disk full names its source."""
-    if not error.filename or error.errno in (errno.ENOSPC, errno.EDQUOT):
-        error.filename, error.filename2 = str(path), None
+    if not error.filename or error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
+        error.filename = str(path)
+        del error.filename2
 
 
 @contextmanager

@@ -104,6 +104,6 @@ def _failure(tracking: Tracking, error: BaseException) -> WarpmeterError:
         error = cause
     detail = redact_complaint(str(error), tracking.uri).strip().partition("\n")[0]
     fix = "The results are safe. When it works again, catch up with: warpmeter sync"
-    if tracking.database:
+    if tracking.database and not isinstance(error, OSError) and "is full" not in detail:
         fix += f"\n  If {DATABASE} is damaged or from another MLflow release, delete it first."
     return WarpmeterError(f"cannot write to MLflow at {tracking.address}: {detail}", fix)
