@@ -3,7 +3,8 @@
 import json
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -60,6 +61,13 @@ def read_experiment(folder: Path) -> Experiment:
         return Experiment(folder.name, redact(record["name"], {}), created, run_ids, folder, keys)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise DamagedFileError(path, error) from error
+
+
+def listed_keys(parent: Path) -> Iterator[str]:
+    """Of all experiments' runs. Whoever reads a damaged record names it."""
+    for number in numbers(parent):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            yield from json.loads(read_bytes(f"{parent}/{number}/{RECORD}").decode())["keys"]
 
 
 def recover_experiment(folder: Folder, key_of: Callable[[str], str]) -> Experiment:

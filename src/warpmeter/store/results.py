@@ -82,8 +82,7 @@ class Results:
 
     def expected_keys(self) -> list[str]:
         """With those that an experiment lists and whose folder is gone."""
-        listed = (key for experiment in self.experiments() for key in experiment.keys)
-        return sorted({*self.keys(), *listed})
+        return sorted({*self.keys(), *records.listed_keys(self.root / "experiments")})
 
     def folder(self, path: Path) -> Folder:
         """The tables of a run or an experiment, with those that `change` has put elsewhere."""

@@ -32,7 +32,7 @@ def run_sql(results: Results, query: str, experiment: Experiment | None = None) 
     name = query.strip().rstrip(";").lower()
     if name in view_schemas() or name in QUERIES:
         query = f"FROM {name}"
-    views = _views_in(query)
+    views = views_in(query)
     try:
         try:
             return _execute(results, query, experiment, views)
@@ -70,7 +70,8 @@ def _needs_text(kind: object) -> bool:
     return kind.id in _AS_TEXT
 
 
-def _views_in(query: str) -> Collection[str]:
+def views_in(query: str) -> Collection[str]:
+    """Those that it may read."""
     words = set(re.findall(r"\w+", query.lower()))
     if words <= _LISTING or any(map(_CATALOG.fullmatch, words)):
         return view_schemas().keys()
