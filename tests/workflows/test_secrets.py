@@ -24,6 +24,7 @@ from warpmeter.store.folder import FACTS, Folder
 from warpmeter.store.receipts import Receipt
 from warpmeter.store.results import Results
 from warpmeter.support.errors import WarpmeterError
+from warpmeter.workflows import stored_secrets
 from warpmeter.workflows.pipeline.planner import Options, make_plan, save_plan
 from warpmeter.workflows.pipeline.steps import collect, tables
 
@@ -153,6 +154,15 @@ def test_imports_the_doctor_and_errors_give_none(plant):
         made.command("doctor", "pasted", results="")
         made.said += str(WarpmeterError(f"cannot read {line}"))
     made.assert_none_in("results"), made.assert_none_in("out")
+
+
+def test_an_upgrade_finds_nothing_in_ordinary_results_whatever_the_environment(plant, monkeypatch):
+    shutil.unpack_archive(TESTS / "store/format-1.zip", "results")
+    before = Results("results").read("runs").select(["program", "params", "command", "flags"])
+    monkeypatch.setenv("DB_PASSWORD", max(before["program"].to_pylist(), key=len))
+    assert Views(Results("results")).table("runs").select(before.column_names) == before
+    stored = Results("results")
+    assert list(stored_secrets.holders(stored, stored.keys())) == []
 
 
 def store_as_earlier_release(made, release):

@@ -87,7 +87,7 @@ class Capture:
 
     def secrets(self) -> Secrets:
         """Those that its command and its output name. Only an earlier release left any."""
-        secrets = Secrets(self.manifest.command, self.manifest.request.check)
+        secrets = Secrets(self.manifest.command, self.manifest.request.check, environment={})
         for name in filter(is_output, self.names):
             secrets.learn(self.read(name).decode(errors="replace"))
         return secrets

@@ -70,7 +70,7 @@ def _holds_secret(folder: Folder, name: str, secrets: Secrets) -> bool:
 
 def _secrets(folder: Folder, capture: Path) -> Secrets:
     """Those that the run's command and its program's output name."""
-    secrets = Secrets()
+    secrets = Secrets(environment={})
     if capture.exists():
         from warpmeter.collect.capture import read_capture
 

@@ -39,10 +39,10 @@ def holders(results: Results, keys: Iterable[str]) -> Iterator[Holder]:
 
 def _of_run(results: Results, key: str) -> Iterator[Holder]:
     if (path := results.capture_path(key)).exists():
-        capture = read_capture(path)
-        manifest, texts = without_secrets(capture.manifest, capture.files(), Secrets())
+        capture, secrets = read_capture(path), Secrets(environment={})
+        manifest, texts = without_secrets(capture.manifest, capture.files(), secrets)
         if manifest != capture.manifest or any(capture.read(n) != t for n, t in texts.items()):
-            yield Holder(path, lambda: write_capture(path, capture.manifest, capture.files()))
+            yield Holder(path, partial(write_capture, path, manifest, capture.files(), secrets))
     elif kept := kept_secret(results, key):
         yield Holder(kept, partial(remove_kept_secrets, results, key))
 

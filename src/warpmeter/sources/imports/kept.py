@@ -129,7 +129,8 @@ def _write_profile(folder: Path, profile: _Profile) -> None:
     """In place of an earlier release's copy."""
     with atomic_file(folder / PROFILE) as scratch:
         scratch.write_bytes(gzip.compress(msgspec.json.encode(profile), compresslevel=1))
-    for name in (_stored_name(profile.options.name), OPTIONS):
+    copies = {path.name for path in folder.glob("[!.]*")} - {PROFILE}
+    for name in {*copies, _stored_name(profile.options.name), OPTIONS}:
         (folder / name).unlink(missing_ok=True)
 
 

@@ -116,5 +116,5 @@ def _traced_run(ranks: Sequence[_Rank], scratch: Path, source: str | None) -> Tr
     renamed = [program] * (program != _stem(ranks[0].name))
     key = digest([rank.content_hash for rank in ranks], source, __version__, *renamed)
     pieces = run_pieces([rank.trace for rank in ranks], program, file, source)
-    add_facts(scratch / key, redacted(pieces))
+    add_facts(scratch / key, redacted(pieces, Secrets()))
     return TracedRun(key, scratch / key)

@@ -21,7 +21,8 @@ Piece = tuple[str, pa.Table]
 
 
 def redacted(pieces: Iterable[Piece], secrets: Secrets | None = None) -> Iterator[Piece]:
-    secrets = secrets or Secrets()
+    """By default the result does not depend on the environment of whoever reads a run."""
+    secrets = secrets or Secrets(environment={})
     return ((view, redacted_table(table, secrets)) for view, table in pieces)
 
 
