@@ -19,6 +19,7 @@ CATEGORIES = {
     "metrics": "metric",
     "findings": "finding",
     "untraced_steps": "untraced_step",
+    "windows": "window",
     "host_samples": "host_sample",
     "host_stacks": "host_stack",
 }
