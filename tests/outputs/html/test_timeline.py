@@ -1,12 +1,14 @@
 """The timeline and the tree of modules, driven in a real browser."""
 
 import pytest
+from made_host import Program
 from made_tables import MS, US, run, samples, store
 from made_traces import pytorch_trace
 
 from warpmeter.outputs.html import write_report
 from warpmeter.outputs.html.timeline import counters, section
 from warpmeter.store.results import Results
+from warpmeter.store.schemas import from_rows
 from warpmeter.workflows.importing import import_files
 
 HOSTILE = "</script><img src=x onerror=alert(1)>{{7*7}}"
@@ -157,14 +159,21 @@ def test_a_traced_step_has_ranges_modules_and_causes(traced):
     ]
 
 
-def test_what_the_host_did_has_a_section_and_a_row(results, open_page, shared):
-    """The host spends 29 of the step's 35 ms launching."""
-    experiment = import_files([shared / "cases" / "warm-step.json"], results)
-    view = Timeline(open_page(write_report(results, experiment)))
-    assert view.page.locator("#host .parts > *").all_inner_texts()[1] == "83%"
-    assert view.page.locator(".card b").all_inner_texts()[1:3] == ["35 ms", "16.9%"]
-    rows = [view.type("ArrowDown") for _ in range(7)]
-    assert any("launching" in details[2:] for details in rows)
+def test_what_the_host_did_has_a_section_and_a_row(timeline):
+    """Between two kernels of 5 ms, it loads data for 40 ms."""
+    program = Program()
+    for name in ("first", "second"):
+        program.launch(5 * MS, name)
+        program.now += 45 * MS
+    sample = {"helper": False, "thread": 1, "stands_for_ns": MS, "stack": 0, "state": "python"}
+    program.rows["host_samples"] = [sample | {"time_ns": ms * MS} for ms in range(1, 50)]
+    tables = {view: from_rows(view, rows, process=0) for view, rows in program.rows.items()}
+    frame = {"stack": 0, "function": "load", "file": "data.py", "line": 4, "owner": "user"}
+    view = timeline(run() | tables | {"host_stacks": from_rows("host_stacks", [frame])})
+    amount, share, _, words = view.page.locator("#host .parts > *").all_inner_texts()
+    assert (amount, share) == ("40 ms", "80%")
+    assert "load" in words and "data.py:4" in words
+    assert "load" in view.type(*["ArrowDown"] * 3)[0]
 
 
 def test_it_fits_a_phone_and_follows_the_colour_scheme(traced):
