@@ -92,6 +92,10 @@ def as_view(columns: Columns, rows: pa.Table, **constants: object) -> pa.Table:
     return from_columns(columns, kept, **constants)
 
 
+def beside(left: pa.Table, right: pa.Table) -> pa.Table:
+    return pa.table([*left.columns, *right.columns], [*left.column_names, *right.column_names])
+
+
 @cache
 def database() -> duckdb.DuckDBPyConnection:
     """One thread adds numbers in one order, so that the same facts give the same bytes."""

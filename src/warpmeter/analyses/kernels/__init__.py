@@ -84,7 +84,7 @@ VIEWS: dict[str, Columns] = {
 ANALYSES = (
     Analysis(
         name="kernels",
-        version=2,
+        version=4,
         per="run",
         reads=("launches", "launch_steps", "steps", "metrics", "derived", "shared_memory"),
         writes=VIEWS,

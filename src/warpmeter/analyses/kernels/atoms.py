@@ -5,7 +5,6 @@ launches that agree in all that any table tells apart, so that whatever is added
 added up by any kind of group. A group is a `kind` and an `id`.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ import pyarrow as pa
 
 from warpmeter.analyses.kernels import PLACES, RESOURCES, UNNAMED
 from warpmeter.analyses.kernels.sites import OF_SITES, named_sites
-from warpmeter.analyses.sql import Sql
+from warpmeter.analyses.sql import Sql, beside
 from warpmeter.support.columns import coded_text, codes
 from warpmeter.support.row_keys import row_keys
 
@@ -42,7 +41,8 @@ FROM launches POSITIONAL JOIN (SELECT in_stretch, step FROM launch_steps)
 
 CREATE TEMP TABLE atoms AS
 SELECT atom, launches, total_ns, atom & 4 > 0 AS in_stretch, atom & 2 > 0 AS picked,
-    shape, kernel_id AS kernel, {", ".join((*PLACES, *OF_SITES, *RESOURCES))}, NULL::INT AS range,
+    site, shape, kernel_id AS kernel,
+    {", ".join((*PLACES, *OF_SITES, *RESOURCES))}, NULL::INT AS range,
     0::DOUBLE AS counted, NULL::DOUBLE AS counted_ns, NULL::TEXT AS method
 FROM (
     SELECT atom, sum(weight)::DOUBLE AS launches, sum(weight * ns) AS total_ns
@@ -60,16 +60,11 @@ WHERE id NOT NULL
 """
 
 
-@dataclass(frozen=True)
-class Members:
-    shapes: pa.Table
-    """In the order of their numbers."""
-    names: dict[str, Any]
-    """For each kind that the run knows, an array of its groups' names."""
+def read_members(sql: Sql) -> tuple[pa.Table, dict[str, Any]]:
+    """Makes the tables `members`, with a row a launch, and `atoms`.
 
-
-def read_members(sql: Sql) -> Members:
-    """Makes the tables `members`, with a row a launch, and `atoms`."""
+    Gives the shapes, and the groups' names for each kind that the run knows, in the order of ids.
+    """
     firsts = ("min(launch) AS launch", "first(cluster) AS cluster")
     forms = sql(_DISTINCT.format(", ".join((*_FORM, *firsts))))
     places = sql(_DISTINCT.format(", ".join(_PLACE)))
@@ -82,8 +77,4 @@ def read_members(sql: Sql) -> Members:
     kernels = coded_text(np.arange(len(words)), [word or UNNAMED["kernel"] for word in words])
     shapes = forms.select(["symbol", "grid", "block", "cluster", "launch"]).take(first)
     named = pa.table({"shape": np.arange(len(first)), "kernel": kernels.take(kernel[first])})
-    return Members(beside(shapes, named), {"kernel": kernels, **names})
-
-
-def beside(left: pa.Table, right: pa.Table) -> pa.Table:
-    return pa.table([*left.columns, *right.columns], [*left.column_names, *right.column_names])
+    return beside(shapes, named), {"kernel": kernels, **names}

@@ -1,7 +1,5 @@
 """The launches and times of each group: in all, on each rank, in a step, and by who called."""
 
-from collections.abc import Iterator
-
 import pyarrow as pa
 
 from warpmeter.analyses.kernels import RESOURCES
@@ -45,28 +43,38 @@ SELECT kind, id, rank, device, sum(launches)::BIGINT AS launches, sum(total_ns) 
     sum(if(in_stretch, total_ns, 0)) AS steady_ns
 FROM owned WHERE kind NOT IN ('shape', 'range') GROUP BY ALL ORDER BY ALL
 """
-CALLERS = """
-SELECT kernel, operator, module, line, sum(launches)::BIGINT AS launches, sum(total_ns) AS total_ns,
-    finite(sum(total_ns) / sum(sum(total_ns)) OVER (PARTITION BY kernel)) AS share
-FROM atoms SEMI JOIN (FROM owned WHERE kind = 'kernel' AND described) USING (atom)
-GROUP BY kernel, operator, module, line ORDER BY total_ns DESC, kernel, operator, module, line
+_CALLED = """(
+    SELECT id, site, launches, total_ns, nvtx_name AS nvtx, operator_name AS operator,
+        module_name AS module, line_name AS line
+    FROM owned JOIN sites USING (site) WHERE kind = 'kernel' AND described
+)"""
+CALLERS = f"""
+SELECT id, operator, module, line, sum(launches)::BIGINT AS launches, sum(total_ns) AS total_ns,
+    finite(sum(total_ns) / sum(sum(total_ns)) OVER (PARTITION BY id)) AS share
+FROM {_CALLED} GROUP BY id, operator, module, line ORDER BY total_ns DESC, id, min(site)
 """
-# Ranges come in the order of the program, and the others by their time.
-PLACES_OF_KERNELS = """
-SELECT kind, kernel, list(id ORDER BY if(kind = 'nvtx', 0, -ns), id) AS ids
+# A kernel's row names four of each. Ranges come in the program's order, and the others by time.
+PLACES_OF_KERNELS = f"""
 FROM (
-    SELECT o.kind, k.id AS kernel, o.id, sum(o.total_ns) AS ns
-    FROM owned o JOIN (FROM owned WHERE kind = 'kernel' AND described) k USING (atom)
-    WHERE o.kind NOT IN ('shape', 'kernel') GROUP BY ALL
-) GROUP BY ALL
+    SELECT 'kernel' || id AS owner, kind,
+        array_to_string(list(name ORDER BY if(kind = 'nvtx', 0, -ns), site)[:4], ', ')
+            || if(count(*) > 4, printf(', and %,d more', count(*) - 4), '') AS text
+    FROM (
+        SELECT id, kind, name, sum(total_ns) AS ns, min(site) AS site FROM {_CALLED}
+        UNPIVOT (name FOR kind IN (nvtx, operator AS operators, module AS modules, line AS lines))
+        GROUP BY ALL
+    ) GROUP BY id, kind
+) PIVOT (first(text) FOR kind IN (nvtx, operators, modules, lines))
 """
 _SOME_STEPS = """
 SELECT kind, id, sum(n)::DOUBLE AS n, sum(ns) AS ns, sum(ns * ns) AS squares
 FROM (
     SELECT kind, id, count(*) AS n, sum(ns) AS ns
-    FROM members JOIN (
-        SELECT atom, kind, id FROM owned WHERE in_stretch AND kind != 'shape'
-        UNION ALL SELECT atom, 'total', 1 FROM atoms WHERE in_stretch
+    FROM members m SEMI JOIN (FROM steps WHERE steady) s
+        ON m.step = s.step AND m.process IS NOT DISTINCT FROM s.process
+    JOIN (
+        SELECT atom, kind, id FROM owned WHERE kind != 'shape'
+        UNION ALL SELECT atom, 'total', 1 FROM atoms
     ) USING (atom)
     WHERE step >= {first} AND step < {end} GROUP BY kind, id, process, step
 ) GROUP BY ALL
@@ -85,8 +93,8 @@ GROUP BY kind, id, steps ORDER BY time_ns DESC, id
 """
 
 
-def step_figures(sql: Sql, run: StoredRun) -> Iterator[pa.Table]:
-    if steps := run.count("steps"):
-        size = max(steps * _LAUNCHES_AT_ONCE // run.count("launches"), 1)
-        pieces = [sql(_SOME_STEPS.format(first=at, end=at + size)) for at in range(0, steps, size)]
-        yield sql(_STEPS, some_steps=pa.concat_tables(pieces))
+def step_figures(sql: Sql, run: StoredRun) -> pa.Table:
+    steps = run.count("steps")
+    size = max(steps * _LAUNCHES_AT_ONCE // run.count("launches"), 1)
+    pieces = [sql(_SOME_STEPS.format(first=at, end=at + size)) for at in range(0, steps, size)]
+    return sql(_STEPS, some_steps=pa.concat_tables(pieces))

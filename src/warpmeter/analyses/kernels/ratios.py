@@ -11,6 +11,21 @@ DURATION = "duration_ns"
 
 Row = dict[str, Any]
 
+# Each term is divided by its own launches or time, and a ratio covers what its scarcest term does.
+RATIOS = """
+INSERT INTO filled BY NAME
+SELECT atom, ratio AS number, min(measured) AS measured, min(n) AS n, min(ns) AS ns,
+    min(covered_ns) AS covered_ns,
+    min(size) * sum(scale * COLUMNS('^(above|low|high)$') / size) FILTER (is_above),
+    min(size) * coalesce(sum(above / size) FILTER (NOT is_above), 1) AS below
+FROM (
+    SELECT atom, ratio, term, is_above, scale, if(per_time, sum(ns), sum(n)) AS size,
+        sum(COLUMNS('^(measured|n|ns|covered_ns|above|low|high)$'))
+    FROM filled JOIN terms ON term = number GROUP BY atom, ratio, term, is_above, scale, per_time
+)
+GROUP BY atom, ratio HAVING min(coalesce(size, 0)) > 0
+"""
+
 
 @cache
 def _known() -> list[Row]:

@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from warpmeter.analyses.kernels import PLACES, UNNAMED
 from warpmeter.store.schemas.types import FLAG, INTEGER, TEXT
-from warpmeter.support.columns import encoded_text
+from warpmeter.support.columns import codes
 
 # Names that count up, such as "step 17", would make a group of every few launches.
 MOST_GROUPS = {"nvtx": 1_000, "operator": 20_000, "module": 20_000, "line": 20_000}
 OTHERS = "(further names)"
 
 OF_SITES = {"backward": FLAG, "rank": INTEGER, "device": INTEGER}
-_SITES = pa.schema({"site": INTEGER, **dict.fromkeys(PLACES, INTEGER), **OF_SITES})
+_SITES = pa.schema({**{f"{kind}_name": TEXT for kind in PLACES}, **OF_SITES})
 # `3` in a list of modules, or `Block_3` as PyTorch's profiler numbers a class's instances.
 _NUMBERED = re.compile(r"([A-Z]\w*_)?\d+")
 
@@ -24,32 +24,33 @@ _NUMBERED = re.compile(r"([A-Z]\w*_)?\d+")
 def named_sites(places: pa.Table) -> tuple[Any, pa.Table, dict[str, Any]]:
     """Each place's site, each site's groups, and their names for each kind that the run knows."""
     rows = places.to_pylist()
-    for row in rows:
-        row["backward"] = row["phase"] == "backward"
-    modules = layer_names(
-        (row["module"], None if row["backward"] else row["operator"]) for row in rows
-    )
-    names: dict[str, dict[str, int]] = {kind: {} for kind in PLACES}
+    forward = (row["operator"] if row["phase"] != "backward" else None for row in rows)
+    modules = layer_names(zip(places["module"].to_pylist(), forward, strict=True))
+    seen: dict[str, set[str]] = {kind: set() for kind in PLACES}
     sites: dict[tuple[Any, ...], int] = {}
 
-    def number(kind: str, name: str | None) -> int:
-        known, name = names[kind], name or UNNAMED[kind]
-        is_full = name not in known and len(known) >= MOST_GROUPS[kind]
-        return known.setdefault(OTHERS if is_full else name, len(known))
+    def kept(kind: str, name: str | None) -> str | None:
+        if name and len(seen[kind]) < MOST_GROUPS[kind]:
+            seen[kind].add(name)
+        return (name if name in seen[kind] else OTHERS) if name else None
 
     def site_of(row: dict[str, Any]) -> int:
         row["line"] = row["python_file"] and f"{row['python_file']}:{row['python_line']}"
-        row["module"] = modules.get(row["module"])
-        ids = (number(kind, row[kind]) for kind in PLACES)
-        return sites.setdefault((*ids, *map(row.get, OF_SITES)), len(sites))
+        row |= {"module": modules.get(row["module"]), "backward": row["phase"] == "backward"}
+        key = (*(kept(kind, row[kind]) for kind in PLACES), *map(row.get, OF_SITES))
+        return sites.setdefault(key, len(sites))
 
     site = pa.array(map(site_of, rows), INTEGER)
-    known = [kind for kind in PLACES if kind == "nvtx" or [*names[kind]] != [UNNAMED[kind]]]
-    each = (dict(zip(_SITES.names, (n, *ids), strict=True)) for n, ids in enumerate(sites))
-    table = pa.Table.from_pylist(
-        [row | dict.fromkeys({*PLACES} - {*known}) for row in each], _SITES
-    )
-    return site, table, {kind: encoded_text(pa.array(names[kind], TEXT)) for kind in known}
+    table = pa.Table.from_pylist([dict(zip(_SITES.names, s, strict=True)) for s in sites], _SITES)
+    names = {}
+    for kind in PLACES:
+        ids, words = codes(table, f"{kind}_name")
+        if is_known := kind == "nvtx" or any(words):
+            names[kind] = pa.array([word or UNNAMED[kind] for word in words], TEXT)
+        table = table.append_column(
+            kind, pa.array(ids) if is_known else pa.nulls(len(ids), INTEGER)
+        )
+    return site, table.append_column("site", pa.array(range(len(table)), INTEGER)), names
 
 
 def layer_names(calls: Iterable[tuple[str | None, str | None]]) -> dict[str, str]:

@@ -1,0 +1,42 @@
+"""Times add up in every kept capture and trace. Those with bounds are in test_one_verdict.py."""
+
+import shutil
+
+import pytest
+from time_checks import CAPTURES, assert_times_add_up, gives_bounds
+
+from warpmeter.analyses.views import Views
+from warpmeter.sources.capture.run import store_capture
+from warpmeter.store.results import Results
+from warpmeter.workflows.importing import import_files
+
+TRACES = [
+    *(
+        f"traces/{name}.json.gz"
+        for name in ("alexnet", "amd_mi250", "qwen_shapes", "range_profiler")
+    ),
+    *(f"traces/{name}.json.gz" for name in ("sampled_rank-?", "triton_example", "vllm_decode")),
+    *("traces/power_iteration.sqlite", "traces/three_kernels.sqlite", "traces/dlrm_8_ranks.tar.gz"),
+    *(f"cases/{name}.json" for name in ("comm", "lead-in", "no-tf32", "warm-step")),
+    *("ncu/cc75_details_rules.csv", "ncu/cc86_text_usecond.txt"),
+]
+
+
+@pytest.mark.parametrize(
+    "path", [path for path in CAPTURES if not gives_bounds(path)], ids=lambda path: path.stem
+)
+def test_times_add_up_in_a_capture(path, tmp_path):
+    results = Results(tmp_path)
+    results.capture_path("run").parent.mkdir()
+    shutil.copy(path, results.capture_path("run"))
+    store_capture(results, "run")
+    assert_times_add_up(Views(results, results.add_experiment("kept", ["run"])))
+
+
+@pytest.mark.parametrize("name", TRACES)
+def test_times_add_up_in_a_trace(name, shared, tmp_path):
+    files, results = sorted(shared.glob(name)), Results(tmp_path / "results")
+    if name.endswith(".tar.gz"):
+        shutil.unpack_archive(files[0], tmp_path / "ranks", filter="data")
+        files = sorted((tmp_path / "ranks").rglob("*.json*"))
+    assert_times_add_up(Views(results, import_files(files, results)))
