@@ -72,7 +72,7 @@ class Secrets:
     def hide(self, text: str, *, code: bool = False) -> str:
         """No line changes its number."""
         text = self._known.sub(HIDDEN, text) if self.values else text
-        pieces, done = [], 0
+        pieces, done = list[str](), 0
         for start, end in secret_spans(text, code=code):
             if start >= done:
                 pieces += text[done:start], HIDDEN
