@@ -31,8 +31,8 @@ def headline(step: Row, *, is_alone: bool) -> str:
     where = "" if is_alone else f" on {who(step)}"
     mean, launches = time_text(step["mean_ns"]), count_text(round(step["launches"]), "launch")
     over = f", the mean of {step['steps']:,}" if step["steps"] > 1 else ""
-    over += f" of {step['kinds']} kinds" if step["kinds"] > 1 else ""
-    over += f", leaving out {step['left_out']:,}" if step["left_out"] else ""
+    over += f" in {step['kinds']} kinds" if step["kinds"] > 1 else ""
+    over += f" ({step['steps'] + step['left_out']:,} were recorded)" if step["left_out"] else ""
     if step["untraced_ns"] is None:
         return f"{name} takes {mean} while traced and has {launches}{where}{over}:"
     own = f"{name} takes {time_text(step['untraced_ns'])} with tracing off{where}"
@@ -87,7 +87,7 @@ def achievements(step: Row) -> Iterator[str]:
         yield f"It achieves {' and '.join(rates)}, as {step['method']}."
     if step["peak_memory_bytes"]:
         reserved = scaled_text(step["peak_memory_bytes"], "B")
-        yield f"It reserved {reserved} of device memory. How much of that is in use was not seen."
+        yield f"The program reserved {reserved} of device memory. How much is in use was not seen."
 
 
 def _of(share: float | None, peak: str) -> str:

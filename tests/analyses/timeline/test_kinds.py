@@ -26,6 +26,8 @@ def served():
         if number == 150:
             program.call("cudaMalloc", 40 * MS, line=9)
         if kind == "prefill":
+            # With no request left, it waits for the next.
+            program.now += 200 * MS * (kinds.count(kind) % 10 == 0)
             tokens = 32 + number
             for ns, name, blocks in passes(tokens, "flash", f"gemm{tokens // 32}", 300 * US):
                 program.launch(ns, name, grid=[blocks, 1, 1])
@@ -50,6 +52,7 @@ def test_prefill_and_each_batch_size_have_their_own_figures(served):
     found = {row["kernels_ns"]: row for row in views.rows("step_kinds")}
     for kind, kernel_us in (("prefill", 300), (1, 30), (8, 100)):
         row = found.pop((30 * kernel_us + 10) * US)
+        assert row["median_ns"] == row["p99_ns"]
         assert row["median_ns"] == (30 * kernel_us + 10 + 31 + 109) * US
         assert kinds.count(kind) - 1 <= row["steps"] <= kinds.count(kind)
         assert ("eager, " if kind == "prefill" else f"in a graph, {kind} block") in row[

@@ -104,7 +104,7 @@ SLOW_STEPS: Columns = {
 ANALYSES = (
     Analysis(
         name="timeline",
-        version=6,
+        version=8,
         per="run",
         reads=(
             *(*WORK_VIEWS, "calls", "untraced_steps", "metrics", "shapes"),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,28 @@ Row = dict[str, Any]
 SLOW, FEWEST_STEPS, SLOW_STEPS_NAMED = 1.5, 5, 5
 # A part is named if it has this share of what the step took too long.
 NAMED_SHARE = 0.2
-NAME_WIDTH = 48
+NAME_WIDTH = 40
+# A mishap, such as a collection of garbage, comes before any kind of step alike.
+FEWEST_WAITS, OFTENER = 2, 5
+
+
+def without_waits(steps: Steps, device: Device) -> Steps:
+    """Long pauses that keep coming before one rarer kind of step are waits for requests.
+
+    Its steps then begin as long before their first kernel as a step usually does.
+    """
+    if not steps.kind.any():
+        return steps
+    place, first = steps.place(device.work), np.append(steps.end, 0)
+    np.minimum.at(first, place, device.work.start)
+    lead = first[:-1] - steps.start
+    waited = np.maximum(lead - int(np.median(lead)), 0)
+    long = np.bincount(steps.kind, waited > np.median(steps.durations))
+    count = np.bincount(steps.kind)
+    elsewhere = (long.sum() - long) / np.maximum(count.sum() - count, 1)
+    is_requested = (long >= FEWEST_WAITS) & (long >= OFTENER * elsewhere * count)
+    is_requested[0] = False
+    return replace(steps, start=steps.start + waited * is_requested[steps.kind])
 
 
 def step_kinds(steps: Steps, device: Device, times: Mapping[Part, Integers]) -> Iterator[Row]:
@@ -60,7 +82,7 @@ def _descriptions(work: Work, kinds: list[Flags]) -> Iterator[str]:
         if len(kinds) > 1 and best and telling(best)[0] < -1:
             low, high = min(own[best]), max(own[best])
             sizes = f"{low:,} to " * (low < high) + count_text(high, "block")
-            words += f", {sizes} of {short_name(best, NAME_WIDTH)}"
+            words += f", {sizes} of {short_name(best, NAME_WIDTH).partition('<')[0]}"
         elif len(kinds) > 1 and rows.any():
             words += f", most time in {_most(work, _kernel_ns(work, rows))}"
         yield words

@@ -15,7 +15,7 @@ from warpmeter.analyses.timeline.device import Device
 from warpmeter.analyses.timeline.gaps import Gaps, holes_of
 from warpmeter.analyses.timeline.host import Host
 from warpmeter.analyses.timeline.idle_causes import idle_causes
-from warpmeter.analyses.timeline.kinds import slow_steps, step_kinds
+from warpmeter.analyses.timeline.kinds import slow_steps, step_kinds, without_waits
 from warpmeter.analyses.timeline.rates import Shapes
 from warpmeter.analyses.timeline.steps import Steps, read_steps
 from warpmeter.analyses.timeline.unseen import unseen_holes
@@ -62,7 +62,9 @@ def analyse(run: StoredRun) -> Iterator[Piece]:
             parts = step_parts(times, causes, shapes, is_measured=bool(steps.untraced_ns))
             verdict = step_verdict(steps, device, parts, shapes) | whose
             verdicts.append(verdict | {"rank": ranks.get(whose["process"])})
-            kinds, slow = step_kinds(steps, device, times), slow_steps(steps, device, times)
+            if (served := without_waits(steps, device)) is not steps:
+                times = device.parts(shapes, served.start, served.end)
+            kinds, slow = step_kinds(served, device, times), slow_steps(served, device, times)
             yield "step_parts", from_rows(views.STEP_PARTS, parts, **whose)
             yield "step_kinds", from_rows(views.STEP_KINDS, kinds, **whose)
             yield "slow_steps", from_rows(views.SLOW_STEPS, slow, **whose)

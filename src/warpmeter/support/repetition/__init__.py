@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpmeter.support.repetition.boundaries import Repetition, repetition_of
-from warpmeter.support.repetition.choice import is_one_pass, step_level
+from warpmeter.support.repetition.choice import is_one_pass, stand_ins, step_level
 from warpmeter.support.repetition.levels import RELATED, Flags, Integers, Launches, Level
 from warpmeter.support.repetition.turns import as_turns
 
@@ -55,7 +55,10 @@ def _by_level(launches: Launches, pause: Integers | None) -> Repetition | None:
             return found and replace(found, bounds=found.bounds + rest.start)
         if RICHER * rival.unit > level.unit and not _is_part(rival, level):
             return None
-    return None if is_one_pass(launches, level) else repetition_of(launches, level, pause)
+    if is_one_pass(launches, level):
+        return None
+    found = (repetition_of(launches, one, pause) for one in (level, *stand_ins(launches, level)))
+    return next(filter(None, found), None)
 
 
 def _is_part(other: Level, level: Level) -> bool:

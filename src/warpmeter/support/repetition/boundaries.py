@@ -39,8 +39,13 @@ class Repetition:
 
 
 def repetition_of(launches: Launches, level: Level, pause: Integers | None) -> Repetition | None:
+    """With few steps, only the level's own cuts may leave enough whole ones."""
+    beginnings = _beginnings(launches, level, pause)
+    return _between(launches, level, beginnings) or _between(launches, level, level.at)
+
+
+def _between(launches: Launches, level: Level, cuts: Integers) -> Repetition | None:
     size, unit = len(launches.ids), level.unit
-    cuts = _beginnings(launches, level, pause)
     cuts = cuts[(cuts >= 0) & (cuts <= size)]
     # A step of another kind can launch, in each of its layers, what others launch once.
     scraps = np.pad(4 * np.diff(cuts) < unit, 1)

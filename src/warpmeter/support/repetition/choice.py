@@ -40,6 +40,12 @@ def step_level(launches: Launches) -> Level | None:
     return best if launches.repeats_its_order(best) else None
 
 
+def stand_ins(launches: Launches, level: Level) -> list[Level]:
+    """For a level with too few pieces: the micro-batches inside them."""
+    finer = (one for one in launches.levels if level.unit > 1.5 * one.unit >= 1.5 * LONGEST_LAYER)
+    return [one for one in finer if one.regular_weight >= RELATED * level.weight]
+
+
 def _holds_steps(launches: Launches, outer: Level, inner: Level, times: int) -> bool:
     """Whether `inner`, which `outer` has so many times, is the step and the rest occasional."""
     rest = np.maximum(outer.usual - times * inner.usual, 0)
