@@ -174,3 +174,23 @@ def test_a_real_capture_without_its_marks_has_its_steps_and_adds_up(capture_tabl
     found = [round(row["launches"]) for row in views.rows("step_verdicts")]
     assert found == [launches] * bool(launches)
     check_adds_up(views)
+
+
+@pytest.mark.parametrize(
+    ("job", "kernel", "times"), [("cg", "csrmv_v3", 1), ("lora", "nll_loss_forward", 2)]
+)
+def test_a_real_jobs_step_is_its_loops_turn(capture_tables, job, kernel, times):
+    """The solver multiplies by its matrix once, and the fine-tune accumulates two losses."""
+    views = views_of(capture_tables(f"jobs/{job}"))
+    (step,) = views.rows("step_verdicts")
+    own = [row["launches"] for row in views.rows("kernels") if kernel in row["kernel"]]
+    assert sum(own) == times * step["steps"] and step["untraced_ns"] < step["mean_ns"]
+    check_adds_up(views)
+
+
+def test_a_jax_loop_has_the_same_step_with_its_ranges_and_without(capture_tables):
+    marked = capture_tables("jobs/flax_train")
+    bare = {view: table for view, table in marked.items() if view != "nvtx_ranges"}
+    (first,), (second,) = (views_of(one).rows("step_verdicts") for one in (marked, bare))
+    assert (first["name"], second["found_by"]) == ("jit_train_step", "repetition")
+    assert first["launches"] == second["launches"]

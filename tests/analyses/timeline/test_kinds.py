@@ -1,13 +1,20 @@
 """A server with no marks, whose steps are prefills of any length and graphs of two batch sizes."""
 
+import json
 import random
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
 
+import pyarrow.parquet as pq
 import pytest
 from made_host import Program
-from made_tables import MS, US
+from made_tables import MS, US, run
+from stored_tables import views_of
 
 from warpmeter.outputs.formats import Format
 from warpmeter.outputs.terminal.summary import print_summary
+from warpmeter.store.schemas import from_columns
 
 LAYERS = 4
 
@@ -69,3 +76,23 @@ def test_the_slowest_step_says_what_differed_from_its_kind(served, capsys):
         "took 43.15 ms against the usual 3.15 ms: 40.11 ms more idle, allocating and freeing "
         "memory (cudaMalloc) at train.py:9, before its first kernel."
     ) in " ".join(capsys.readouterr().out.split())
+
+
+def test_a_real_server_has_the_kinds_and_times_of_its_own_log():
+    """120 steps of samples/jobs/engine.py on an H200. Its log has their kinds, sizes and times."""
+    folder = Path(__file__).parents[2] / "captures/jobs/server"
+    facts = run(run_id="r", scope="for 5 s")
+    for path in folder.glob("*.parquet"):
+        table = pq.read_table(path)
+        own = {"launch": range(len(table))} if path.stem == "launches" else {}
+        own |= dict(zip(table.column_names, table.columns, strict=True))
+        facts[path.stem] = from_columns(path.stem, own, run_id="r", process=0, thread=1)
+    logged = defaultdict(list)
+    for kind, size, ns in json.loads((folder / "log.json").read_text()):
+        logged["eager" if kind == "prefill" else f"in a graph, {size} block"].append(ns)
+    found = views_of(facts).rows("step_kinds")
+    assert len(found) == len(logged) > 3
+    for words, times in logged.items():
+        (row,) = (row for row in found if row["description"].startswith(words))
+        assert len(times) - 1 <= row["steps"] <= len(times)
+        assert row["median_ns"] == pytest.approx(median(times), rel=0.1)

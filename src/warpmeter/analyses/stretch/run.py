@@ -115,7 +115,7 @@ def _launch_pieces(
     run: StoredRun, inside: Flags, step: Integers, about: Mapping[str, Any]
 ) -> Iterator[Piece]:
     launches, times, first = np.zeros(2), np.zeros(2), 0
-    for batch in run.batches("launches", ("launch", "in_scope", "duration_ns")):
+    for batch in run.batches("launches", ("launch", "in_scope", "duration_ns", "invocations")):
         rows, first = slice(first, first + len(batch)), first + len(batch)
         asked = reals(batch, "in_scope") != 0
         columns = {
@@ -125,8 +125,10 @@ def _launch_pieces(
             "step": pa.array(step[rows], mask=step[rows] == MISSING),
         }
         yield "launch_steps", from_columns(LAUNCH_STEPS, columns, origin=run.row["origin"])
-        launches += np.bincount(inside[rows], asked, 2)
-        times += np.bincount(inside[rows], np.nan_to_num(reals(batch, "duration_ns")) * asked, 2)
+        # An imported row can be the average of several launches.
+        weight = asked * np.nan_to_num(reals(batch, "invocations"), nan=1)
+        launches += np.bincount(inside[rows], weight, 2)
+        times += np.bincount(inside[rows], np.nan_to_num(reals(batch, "duration_ns")) * weight, 2)
     names = "launches_outside", "launches", "kernels_outside_ns", "kernels_ns"
     totals = dict(zip(names, map(int, (*launches, *times)), strict=True))
     yield "stretch", from_rows(STRETCH, [{**about, **totals}], **run.identity)
