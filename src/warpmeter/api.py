@@ -79,7 +79,11 @@ class ResultSet:
 
     def sql(self, query: str, *parameters: object) -> DuckDBPyRelation:
         """Each `?` in the query takes one of the parameters. Each call has its own connection."""
-        return self.connect().sql(query, params=parameters or None)
+        from warpmeter.outputs.sql.connection import connect
+        from warpmeter.outputs.sql.query import views_in
+
+        connection = connect(self._results, experiment=self._experiment, views=views_in(query))
+        return connection.sql(query, params=parameters or None)
 
     def project(
         self, to: str | Sequence[str], *, source: str | None = None, overrides: Sequence[str] = ()

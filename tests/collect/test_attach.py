@@ -43,7 +43,7 @@ def command(driver, *words):
 
 def test_a_child_is_recorded_again_and_again_and_left_as_it_was(job, start):
     process = start(*job, "fork", "--api-key", TOKEN)
-    for options in ({"duration": 0.2}, {"steps": 4}, {"duration": 0.2}):
+    for options in ({"duration": 0.2}, {"steps": 4}, *[{"duration": 0.1}] * 3):
         results = attach(process, **options)
         (run,) = results.table("runs").to_pylist()
         assert (run["status"], run["program"], run["exit_code"]) == ("ok", "mock_job", None)

@@ -25,15 +25,17 @@ constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 [[gnu::hot]] void Beats::launching(const Launch& launch, CUstream stream, bool may_mark) {
   const bool handed_over = handed_over_ && handed_over_.exchange(false);
   const std::uint32_t identity = identity_of(launch), every = every_;
-  const std::uint32_t after = launch.graph ? BeatRow::kGraph : handed_over ? BeatRow::kCopy : 0;
-  const std::size_t beat = append_row(BeatRow{wall_clock_ns(), after, identity});
+  const std::uint32_t flags =
+      (launch.graph ? BeatRow::kGraph : 0) | (handed_over ? BeatRow::kHandedOver : 0);
+  const std::size_t beat = append_row(BeatRow{wall_clock_ns(), flags, identity});
   if (may_mark && every && identity == anchor_ && seen_++ % every == 0) {
     mark(launch.context, stream, beat);
   }
 }
 
-void Beats::copying(const CUpti_CallbackData& data) {
-  if (std::strstr(data.functionName, "HtoD") || std::strstr(data.functionName, "DtoH")) {
+void Beats::calling(Call call, const CUpti_CallbackData& data) {
+  const auto has = [&](const char* part) { return std::strstr(data.functionName, part); };
+  if (call == Call::synchronize || (call == Call::copy && (has("HtoD") || has("DtoH")))) {
     handed_over_ = true;
   }
 }

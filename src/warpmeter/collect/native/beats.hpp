@@ -10,7 +10,7 @@
 #include <deque>
 #include <mutex>
 
-#include "probe.hpp"
+#include "calls.hpp"
 #include "window.hpp"
 
 namespace warpmeter {
@@ -22,7 +22,7 @@ class Beats {
  public:
   // Both are safe on any thread. With `may_mark`, an anchor gets an event before it on its stream.
   void launching(const Launch& launch, CUstream stream, bool may_mark);
-  void copying(const CUpti_CallbackData& data);
+  void calling(Call call, const CUpti_CallbackData& data);
 
   // These may not come during a stream capture.
   void anchor_at(Anchor anchor);

@@ -57,9 +57,9 @@ struct CallRow {
 
 struct BeatRow {
   static constexpr const char* kName = "beats";
-  static constexpr std::uint32_t kCopy = 1, kGraph = 2;
+  static constexpr std::uint32_t kHandedOver = 1, kGraph = 2;
   std::int64_t start;
-  std::uint32_t after, identity;
+  std::uint32_t flags, identity;
 };
 
 struct IntervalRow {

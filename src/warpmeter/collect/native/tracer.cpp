@@ -91,7 +91,7 @@ thread_local unsigned launches_of_thread = 0;
 
 void Tracer::enter_host_call(Call call, const CUpti_CallbackData& data) {
   call_in_progress.reset();
-  if (following_ && call == Call::copy) beats_.copying(data);
+  if (following_) beats_.calling(call, data);
   if (!recording_ && !captures_.any()) return;
   CallRow row{};
   row.call = data.correlationId;

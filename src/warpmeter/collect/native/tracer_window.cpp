@@ -174,7 +174,8 @@ void Tracer::choose_callbacks() {
   const bool all = recording_ || (captures_.any() && has_tagger() && !window_.is_over());
   want_tags(all);
   listen_to_calls([this, all](Call call) {
-    if (untraced_ && (is_launch(call) || call == Call::copy)) return true;
+    if (untraced_ && (is_launch(call) || call == Call::copy || call == Call::synchronize))
+      return true;
     return all || is_steering(call) || changes_memory(call) || call == Call::graph_instantiate;
   });
 }

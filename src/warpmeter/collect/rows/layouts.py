@@ -40,9 +40,9 @@ LAYOUTS = {
     "calls": _layout(
         "start end allocation allocation_bytes", "", "call thread nest tag profiler symbol"
     ),
-    # The next two steer a window, and are in no capture. Any launch call, traced or not: `after` is
-    # 1 if a copy from or to the host came before it, and 2 if it is a graph's.
-    "beats": _layout("start", "", "after identity"),
+    # The next two steer a window, and are in no capture. Any launch call, traced or not. `flags`
+    # has 1 after a synchronization or a copy from or to the host, and 2 for a graph.
+    "beats": _layout("start", "", "flags identity"),
     # The GPU's time from one row of `beats` to another.
     "intervals": _layout("from to duration", "", "unused whole"),
     # An NVTX range within those around it. `opening` differs each time that a range begins.

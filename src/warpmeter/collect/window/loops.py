@@ -12,13 +12,14 @@ from warpmeter.support.repetition import Repetition, find_repetition
 
 # Searching so many launches takes 15 ms.
 SEARCHED_BEATS = 200_000
-# `after` of a beat that is a graph's launch.
-GRAPH = 2
+# A beat's flags.
+HANDED_OVER, GRAPH = 1, 2
 # Two steps are alike if they share so much of their launches. Batches of another length get other
 # matrix products from their library.
 ALIKE = 0.6
 # A loop is over once so many steps' launches, and at least so many, were not its own.
 STEPS_MISSED, LAUNCHES_MISSED = 4, 256
+NEARLY_ALL = 0.9
 # Loading weights is a loop too, with a kernel or two for each tensor.
 FEWEST_IN_A_FULL_STEP = 16
 
@@ -83,12 +84,22 @@ class Loop:
         return len(bounds) > STEPS_MISSED and not any(map(self.fits, steps))
 
 
+def only_loop(beats: Array) -> Loop | None:
+    """The present loop, if there was next to nothing else. A server's graphs take turns."""
+    if not (loop := present_loop(beats)):
+        return None
+    tail = beats[-SEARCHED_BEATS:]
+    is_own = np.isin(tail["identity"], loop.identities)
+    return loop if is_own.mean() >= NEARLY_ALL and is_own[tail["flags"] & GRAPH > 0].all() else None
+
+
 def present_loop(beats: Array) -> Loop | None:
     """An earlier loop, such as an autotuner's, can have far more launches than the present one."""
     searched = SEARCHED_BEATS
     while searched >= FEWEST_IN_A_FULL_STEP:
         tail = beats[-searched:]
-        found = find_repetition(tail["identity"], tail["after"] > 0) if len(tail) else None
+        handed_over = tail["flags"] & HANDED_OVER > 0
+        found = find_repetition(tail["identity"], handed_over) if len(tail) else None
         is_present = found and len(tail) - found.bounds[-1] <= 2 * found.period
         if found and is_present and (loop := _loop(tail, found, len(beats) - len(tail))):
             return loop
@@ -110,6 +121,6 @@ def _loop(tail: Array, found: Repetition, offset: int) -> Loop | None:
     if not is_constant.any():
         return None
     anchor = np.flatnonzero(is_constant)[counts[is_constant].argmin()]
-    is_meagre = len(steps[-1]) < FEWEST_IN_A_FULL_STEP and GRAPH not in steps[-1]["after"]
+    is_meagre = len(steps[-1]) < FEWEST_IN_A_FULL_STEP and not any(steps[-1]["flags"] & GRAPH)
     first = offset + int(found.bounds[0])
     return Loop(int(identities[anchor]), int(counts[anchor]), identities, counts, first, is_meagre)

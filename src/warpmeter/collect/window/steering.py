@@ -15,10 +15,8 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from warpmeter.collect.rows.arrays import Array
-from warpmeter.collect.window.loops import SEARCHED_BEATS, Loop, present_loop
+from warpmeter.collect.window.loops import SEARCHED_BEATS, Loop, only_loop, present_loop
 from warpmeter.collect.window.orders import Orders, Wish
 from warpmeter.collect.window.progress import Recorded
 from warpmeter.collect.window.untraced import Beating, Stopwatch
@@ -33,13 +31,11 @@ MEAGRE_STEPS, MEAGRE_NS = 2000, 60e9
 # Caches, allocators and clocks have settled so long after a loop began.
 SETTLED_NS = 1e9
 # Searching may take this share of one core from the program.
-SEARCHING_SHARE = 0.05
+SEARCHING_SHARE = 0.15
 # With no loop in so many launches, there is none.
 MOST_LAUNCHES = 1_000_000
 # After a window of a fixed duration, its loop is timed for at most so long.
 LONGEST_AFTERWARDS_S = 1.5
-# A loop stands for such a window if it has this share of its launches.
-WHOLE_WINDOW = 0.9
 
 
 @dataclass(eq=False)
@@ -75,7 +71,7 @@ class AfterDuration(Steering):
 
     def is_done(self, processes: Sequence[Recorded]) -> bool:
         if self._watches is None:
-            loops = ((x, _only_loop(x.beats())) for x in self._busiest_first(processes))
+            loops = ((x, only_loop(x.beats())) for x in self._busiest_first(processes))
             self._watches = [Stopwatch(source, loop) for source, loop in loops if loop]
             self._deadline = time.monotonic() + LONGEST_AFTERWARDS_S
         self._time(self._watches)
@@ -115,7 +111,7 @@ class ForSteps(Steering):
         if not (sources := self._busiest_first(processes)) or not len(beats := sources[0].beats()):
             return None, []
         process, traced = sources[0].process, [x for x in self._attempts if x.traced_from]
-        best = max(traced, key=lambda x: (x.is_believed, x.lasted_ns), default=None)
+        best = max(traced, key=lambda x: x.lasted_ns, default=None)
         since = _since_opening(process, beats)
         is_outdone = best is not self._present and process.is_open
         if not best or (is_outdone and not best.is_believed and len(beats) - since > best.launches):
@@ -139,11 +135,23 @@ class ForSteps(Steering):
         loop, self._searched = present_loop(beats), len(beats)
         self._next_search = started + (time.monotonic() - started) / SEARCHING_SHARE
         if loop and beats["start"][-1] - beats["start"][loop.first] >= TRIED_NS:
-            loops = [loop, *(present_loop(source.beats()) for source in sources[1:])]
-            watches = [Stopwatch(*each) for each in zip(sources, loops, strict=True) if each[1]]  # type: ignore[arg-type]
-            self._attempts.append(_Attempt(watches))
-            self._present = self._attempts[-1]
+            self._try(loop, sources)
         return not loop and len(beats) - _since_opening(sources[0].process, beats) > MOST_LAUNCHES
+
+    def _try(self, loop: Loop, sources: Sequence[Beating]) -> None:
+        others = ((source, present_loop(source.beats())) for source in sources[1:])
+        watches = [Stopwatch(source, own) for source, own in others if own]
+        self._present = _Attempt([Stopwatch(sources[0], loop), *watches])
+        self._attempts.append(self._present)
+
+    def _is_outgrown(self, attempt: _Attempt, beats: Array) -> bool:
+        """By now a longer loop may show, of which this one is a part. That one is tried, then."""
+        loop, own = present_loop(beats), attempt.watches[0].loop
+        if not loop or loop.period <= own.period or loop.is_like(own):
+            return False
+        self._give_up()
+        self._try(loop, self._busiest_first(()))
+        return True
 
     def _trace(self, attempt: _Attempt, beats: Array) -> bool:
         leader = attempt.watches[0]
@@ -152,7 +160,7 @@ class ForSteps(Steering):
         if len(bounds) <= self._wanted:
             return False
         attempt.traced_from = int(beats["start"][bounds[0]])
-        if not attempt.is_believed:
+        if not attempt.is_believed and not self._is_outgrown(attempt, beats):
             self._time(attempt.watches)
             self._orders.give(Wish.PAUSE)
         return attempt.is_believed
@@ -164,12 +172,8 @@ class ForSteps(Steering):
         needed_ns = MEAGRE_NS if leader.loop.is_meagre and not is_long else BELIEVED_NS
         # A GPU that is far behind its host passes no event for a long time.
         is_timed = leader.has_enough or attempt.lasted_ns > 2 * MEAGRE_NS
-        if attempt.lasted_ns < needed_ns or not is_timed:
+        if attempt.lasted_ns < needed_ns or not is_timed or self._is_outgrown(attempt, beats):
             return False
-        # By now a longer loop may show, of which this one is a part.
-        if (loop := present_loop(beats)) and not loop.is_like(leader.loop):
-            attempt.lasted_ns = 0
-            return self._give_up()
         attempt.is_believed = True
         if (attempt.traced_from or 0) - beats["start"][leader.loop.first] >= SETTLED_NS:
             return True
@@ -186,11 +190,3 @@ def _since_opening(process: Recorded, beats: Array) -> int:
     """The first beat of the latest window."""
     opened = process.opened_at[-1] if process.opened_at else 0
     return bisect_left(beats["start"], opened)
-
-
-def _only_loop(beats: Array) -> Loop | None:
-    identity = beats["identity"][-SEARCHED_BEATS:]
-    if not (loop := present_loop(beats)):
-        return None
-    is_whole = np.isin(identity, loop.identities).mean() >= WHOLE_WINDOW
-    return loop if is_whole else None
