@@ -157,7 +157,7 @@ class Views:
     def _runs(self, schema: pa.Schema, run_id: str | None) -> pa.Table:
         rows, kind, batches = self._run_rows(run_id), pa.struct(schema), []
         while some := list(islice(rows, _RUNS_PER_BATCH)):
-            batches.append(pa.RecordBatch.from_struct_array(pa.array(some, kind)))
+            batches.append(pa.RecordBatch.from_struct_array(pa.array(some, kind)))  # type: ignore[arg-type]
         return pa.Table.from_batches(batches, schema)
 
     def _experiment_files(self, view: str, experiments: Sequence[Experiment]) -> Iterator[File]:

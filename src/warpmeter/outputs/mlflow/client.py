@@ -72,7 +72,7 @@ class Client:
     def remove_files(self, run: Run, name: str) -> None:
         # Not every server lets artifacts be deleted. Those of the same name are then overwritten.
         with suppress(MlflowException, NotImplementedError):
-            get_artifact_repository(run.artifacts, self._uri).delete_artifacts(name)
+            get_artifact_repository(run.artifacts, self._uri).delete_artifacts(name)  # type: ignore[no-untyped-call]
 
     def end(self, run: Run, name: str, status: str, at_ms: int) -> None:
         self._client.update_run(run.id, name=name)

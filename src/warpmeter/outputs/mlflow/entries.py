@@ -69,10 +69,10 @@ def entries(views: Views, experiment: Experiment) -> tuple[Entry, list[Entry]]:
     parent = _parent(experiment, children, best, findings)
     if len(children) != 1:
         return parent, children
-    (cell,) = children
-    findings += cell.findings
-    tags = {**cell.tags, **_texts({"findings": _codes(findings), SOURCE: "warpmeter"})}
-    return replace(cell, key=parent.key, name=parent.name, tags=tags, findings=tuple(findings)), []
+    (lone,) = children
+    findings += lone.findings
+    tags = {**lone.tags, **_texts({"findings": _codes(findings), SOURCE: "warpmeter"})}
+    return replace(lone, key=parent.key, name=parent.name, tags=tags, findings=tuple(findings)), []
 
 
 def _child(key: str, name: str, cell: Row, views: Views, values: Values) -> Entry:

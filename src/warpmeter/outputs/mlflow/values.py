@@ -12,8 +12,8 @@ from warpmeter.support.kernel_names import kernel_keys
 # The UI loads every metric of every run that it lists. The tables keep the rest of the kernels.
 MOST_KERNELS = 100
 _FIGURES = ("launches", "registers", "total_ns", "share", "share_of_peak")
-_STEP = ("kernels_ns", "exposed_ns", "copies_ns", "idle_ns", "profiling_ns", "untraced_ns")
-_STEP += ("median_ns", "p99_ns", "launches", "steps")
+_STEP_PARTS = ("kernels_ns", "exposed_ns", "copies_ns", "idle_ns", "profiling_ns")
+_STEP = (*_STEP_PARTS, "untraced_ns", "median_ns", "p99_ns", "launches", "steps")
 _SHARED_MEMORY = ("loaded_bytes", "stored_bytes", "total_bytes", "complete")
 # Of a region's metrics, these come in dozens.
 _REGION_DETAILS = ("mix_", "stall_")
