@@ -13,7 +13,7 @@ from warpmeter.support.kernel_names import kernel_keys
 MOST_KERNELS = 100
 _FIGURES = ("launches", "registers", "total_ns", "share", "share_of_peak")
 _STEP_PARTS = ("kernels_ns", "exposed_ns", "copies_ns", "idle_ns", "profiling_ns")
-_STEP = (*_STEP_PARTS, "untraced_ns", "median_ns", "p99_ns", "launches", "steps")
+_STEP = (*_STEP_PARTS, "untraced_ns", "median_ns", "p99_ns", "steps")
 _SHARED_MEMORY = ("loaded_bytes", "stored_bytes", "total_bytes", "complete")
 # Of a region's metrics, these come in dozens.
 _REGION_DETAILS = ("mix_", "stall_")
@@ -77,6 +77,8 @@ class Values:
         if step := max(self._views.rows("step_verdicts", run_id), key=_step_ns, default=None):
             yield ("step_ns",), _step_ns(step)
             yield ("step", "traced_ns"), step["mean_ns"]
+            # `step/launches` belongs to any kernel that is named `step`.
+            yield ("step", "launches_each"), step["launches"]
             yield from ((("step", name), step[name]) for name in _STEP)
             for part in self._views.rows("step_parts", run_id):
                 is_its = all(part[name] == step[name] for name in ("process", "device"))
