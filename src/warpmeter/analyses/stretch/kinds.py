@@ -19,7 +19,7 @@ MOST_KINDS = 64
 def kinds_of(work: Work, step: Integers, durations: Integers) -> Integers:
     """For each step. Kind 0 has most steps, and then most time."""
     rows = np.flatnonzero((step != MISSING) & work.is_kernel)
-    step, what = step[rows], work.what[rows]
+    step, what = step[rows], work.what[rows].astype(np.int64)
     ends = np.searchsorted(step, np.arange(len(durations) + 1))
     sums = np.cumsum(np.append(np.uint64(0), scrambled(np.arange(len(work.names.rows)))[what]))
     _, first, content, seen = np.unique(
@@ -28,7 +28,7 @@ def kinds_of(work: Work, step: Integers, durations: Integers) -> Integers:
     if len(first) == 1:
         return np.zeros(len(durations), np.int64)
     shown = np.flatnonzero(first[content[step]] == step)
-    owner, what = content[step[shown]], what[shown].astype(np.int64)
+    owner, what = content[step[shown]], what[shown]
     # A graph is a kind that the program itself has made.
     is_graph = np.bincount(owner, work.in_graph[rows[shown]], len(seen)) > 0
     fewest = np.where(is_graph, 1, max(FEWEST_OF_A_KIND, LEAST_OF_A_KIND * len(durations)))

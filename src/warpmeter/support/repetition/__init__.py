@@ -57,8 +57,8 @@ def _by_level(launches: Launches, pause: Integers | None) -> Repetition | None:
             return None
     if is_one_pass(launches, level):
         return None
-    found = (repetition_of(launches, one, pause) for one in (level, *stand_ins(launches, level)))
-    return next(filter(None, found), None)
+    tried = (repetition_of(launches, one, pause) for one in (level, *stand_ins(launches, level)))
+    return next(filter(None, tried), None)
 
 
 def _is_part(other: Level, level: Level) -> bool:

@@ -157,7 +157,7 @@ def spread(values: Integers, most: int) -> Integers:
     if len(values) <= most:
         return values
     shares = np.append(np.arange(most - 1) * 0.6180339887 % 1, 1)
-    return values.take((np.sort(shares) * (len(values) - 1)).astype(np.int64))
+    return np.asarray(values[(np.sort(shares) * (len(values) - 1)).astype(np.int64)])
 
 
 def scrambled(numbers: NDArray[Any]) -> NDArray[np.uint64]:

@@ -54,7 +54,7 @@ def _cuts(launches: Launches) -> Integers:
     last = launches.ids[cuts - 1]
     own = cuts[is_usual := last == np.bincount(last).argmax()]
     if len(own) < 2:
-        return own
+        return np.asarray(own)
     piece = np.argsort(np.diff(own))[(len(own) - 1) // 2]
     is_foreign = ~np.isin(last, launches.ids[own[piece] : own[piece + 1]])
     return np.asarray(cuts[is_usual | (is_foreign & (cuts > own[0]) & (cuts < own[-1]))])
