@@ -4,7 +4,7 @@ import argparse
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.advice_pairs import replay
@@ -55,6 +55,8 @@ def collect(folder: Path) -> Path:
     return results.capture_path(results.experiment().keys[0])
 
 
-def first_rows(capture: Path, results: Results) -> Iterator[tuple[str, Row]]:
-    for fault in PLANTED:
+def first_rows(
+    capture: Path, results: Results, faults: Iterable[str] = PLANTED
+) -> Iterator[tuple[str, Row]]:
+    for fault in faults:
         yield fault, next(iter(replay(capture, results, fault).rows("host_time")), {})

@@ -1,6 +1,7 @@
 import pytest
 from made_tables import US
 from made_traces import call, event, kernel, pytorch_trace
+from places import TESTS
 from sampled_stacks import (
     BACKWARD,
     FETCH,
@@ -16,6 +17,7 @@ from sampled_stacks import (
 from stored_tables import views_of
 
 import warpmeter
+from benchmarks.host import PLANTED, first_rows
 from warpmeter.analyses.views import Views
 from warpmeter.outputs.terminal.summary_host import host_lines
 from warpmeter.store.results import Results
@@ -131,10 +133,11 @@ def test_the_wait_for_a_launch_belongs_to_its_module_and_operator():
         return {"module": f"Net.layers.{launch}.norm", "operator": "aten::mul"}
 
     rows = made(idle_ms=0.1, names=names).rows("host_groups")
-    assert {(row["kind"], row["name"], row["share"]) for row in rows} == {
-        ("module", "Net.layers.N.norm", 1),
-        ("operator", "aten::mul", 1),
+    assert {(row["kind"], row["name"]) for row in rows} == {
+        ("module", "Net.layers.N.norm"),
+        ("operator", "aten::mul"),
     }
+    assert rows[0]["share"] == pytest.approx(0.1 / 10.1, rel=0.01)
     assert rows[0]["idle_ns"] == rows[0]["gaps"] * 100 * US
 
 
@@ -162,3 +165,10 @@ def test_a_trace_fills_it_from_its_own_events(tmp_path, category, names, expecte
     first = Views(results, results.experiment()).rows("host_time")[0]
     assert tuple(first[n] for n in ("function", "line", "library_function", "activity")) == expected
     assert (first["method"], first["idle_ns"]) == ("traced", pytest.approx(30_000 * US, rel=0.002))
+
+
+def test_faults_planted_in_a_real_program_have_their_function_first(tmp_path):
+    """`scripts/benchmark host --read` tries all ten."""
+    capture, faults = TESTS / "captures" / "idle" / "host-faults.zip", ("workers", "hook", "loss")
+    for fault, row in first_rows(capture, Results(tmp_path), faults):
+        assert (row["function"], row["activity"]) == PLANTED[fault]

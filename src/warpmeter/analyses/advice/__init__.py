@@ -64,6 +64,7 @@ ANALYSES = (
             *("shapes", "shape_metrics", "instructions"),
             *("activity", "idle_causes", "gaps", "calls", "launches", "transfers"),
             *("stretch", "stretch_spans", "launch_steps", "whole_graphs", "host_time"),
+            *("step_verdicts",),
         ),
         writes={"advice": ADVICE, "kernel_details": KERNEL_DETAILS, "kernel_shares": KERNEL_SHARES},
         compute="warpmeter.analyses.advice.run:advise",

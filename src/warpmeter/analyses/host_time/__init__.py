@@ -39,16 +39,24 @@ HOST_SPANS: Columns = {
     "label": TEXT,
 }
 
+_FACTS = ("host_samples", "host_stacks", "launches", "whole_graphs", "calls")
+
 ANALYSES = (
     Analysis(
-        name="host_time",
+        name="host_spans",
         version=1,
         per="run",
-        reads=(
-            *("host_samples", "host_stacks", "launches", "whole_graphs", "calls"),
-            *("gaps", "idle_causes", "activity", "stretch"),
-        ),
-        writes={"host_time": HOST_TIME, "host_groups": HOST_GROUPS, "host_spans": HOST_SPANS},
+        reads=_FACTS,
+        writes={"host_spans": HOST_SPANS},
+        compute="warpmeter.analyses.host_time.spans:analyse",
+        needs=("host_samples",),
+    ),
+    Analysis(
+        name="host_time",
+        version=2,
+        per="run",
+        reads=(*_FACTS, "gaps", "idle_causes", "activity", "stretch"),
+        writes={"host_time": HOST_TIME, "host_groups": HOST_GROUPS},
         compute="warpmeter.analyses.host_time.run:analyse",
         needs=("idle_causes",),
     ),

@@ -11,8 +11,7 @@ Row = Mapping[str, Any]
 # Others that are at work for less of a wait than this are not what it waits for.
 BUSY_SHARE = 0.5
 _RUNNING = ("python", "native", "collecting")
-_STATES = {"collecting": "garbage-collection", "sleeping": "sleeping", "waiting": "waiting"}
-_STATES["gil"] = "gil"
+_STATES = {"collecting": "garbage-collection", **{s: s for s in ("sleeping", "waiting", "gil")}}
 _CALLS = {"launch": "launching", "other": "cuda-call"}
 
 
@@ -39,6 +38,13 @@ def activity_of(row: Row, stack: Stack) -> str:
     # A trace without Python's frames shows the loader's range alone.
     if stack.loader == "workers" and (row["state"] == "waiting" or not stack.frames[-1].file):
         return "worker"
+    # The autograd engine launches from a thread without Python, which seldom needs the GIL.
+    is_held_up = row["state"] == "collecting" or (row["state"], row.get("cause")) == (
+        "gil",
+        "no-cuda-call",
+    )
+    if stack.in_backward and not is_held_up:
+        return row["cause"] if row.get("cause") in ("allocation", "loading") else "launching"
     if row["state"] in _STATES:
         return _STATES[row["state"]]
     if row.get("cause") == "launching" and not stack.loader:

@@ -1,7 +1,11 @@
 """At each sampled moment, the thread that the GPU depended on, and what the others did."""
 
+from collections import defaultdict
+from collections.abc import Callable
+
 import pyarrow as pa
 
+from warpmeter.analyses.host_time.activities import Row
 from warpmeter.analyses.host_time.stacks import Stacks
 from warpmeter.analyses.sql import Sql
 from warpmeter.support.cuda_calls import call_kind
@@ -10,9 +14,7 @@ from warpmeter.support.cuda_calls import call_kind
 # that call. In a longer one, the host had work of its own.
 RESTART_NS = 2_000_000
 
-# A gap waits for the process that launches next, or after the last launch for that one's.
-# `kept` is the share of it that is not tracing's own.
-_WAITS = f"""
+_LAUNCHERS = """
 CREATE TEMP VIEW work AS
 SELECT coalesce(device, -1) AS device, coalesce(process, 0) AS process, thread, start_ns,
     if(in_graph, NULL, module) AS module, if(in_graph, 'a CUDA graph', operator) AS operator
@@ -22,8 +24,12 @@ SELECT coalesce(device, -1), coalesce(process, 0), thread, start_ns, NULL, NULL 
 
 CREATE TEMP TABLE launchers AS
 SELECT device, process, thread, count(*) AS launches, max(start_ns) AS last_ns
-FROM work GROUP BY ALL;
+FROM work GROUP BY ALL
+"""
 
+# A gap waits for the process that launches next, or after the last launch for that one's.
+# `kept` is the share of it that is not tracing's own.
+_WAITS = f"""
 CREATE TEMP TABLE waits AS
 SELECT g.device, g.start_ns, g.end_ns, g.cause, w.module, w.operator,
     coalesce(w.process, ends.process) AS process,
@@ -32,7 +38,7 @@ SELECT g.device, g.start_ns, g.end_ns, g.cause, w.module, w.operator,
         AND g.end_ns - g.start_ns < {RESTART_NS} AS restart
 FROM (
     SELECT coalesce(device, -1) AS device, start_ns, start_ns + duration_ns AS end_ns, cause
-    FROM gaps WHERE counted AND cause NOT IN ('queued', 'unseen')
+    FROM gaps WHERE counted AND duration_ns > 0 AND cause NOT IN ('queued', 'unseen')
 ) g
 ASOF LEFT JOIN work w ON g.device = w.device AND w.start_ns >= g.end_ns
 JOIN (SELECT device, arg_max(process, last_ns) AS process FROM launchers GROUP BY ALL) ends
@@ -46,7 +52,7 @@ _MOMENTS = """
 CREATE TEMP TABLE moments AS
 WITH chosen AS (
     SELECT s.process, s.time_ns, s.thread, s.stands_for_ns, coalesce(s.stack, -1) AS stack,
-        CASE WHEN b.stack IS NULL OR s.state = 'collecting' THEN s.state END AS state
+        CASE WHEN b.stack IS NULL OR s.state IN ('collecting', 'gil') THEN s.state END AS state
     FROM (FROM host_samples WHERE NOT helper) s
     LEFT JOIN (SELECT process, thread, sum(launches) AS launches FROM launchers GROUP BY ALL) l
         USING (process, thread)
@@ -124,6 +130,11 @@ WHERE ns > 0 GROUP BY ALL ORDER BY ALL
 """
 
 
+def find_launchers(sql: Sql) -> None:
+    """Makes the tables `work` and `launchers`, which the others need."""
+    sql(_LAUNCHERS)
+
+
 def find_waits(sql: Sql) -> None:
     """Makes the table `waits`: the gaps in which a GPU waited for the host."""
     sql(_WAITS)
@@ -146,5 +157,9 @@ def idle_shares(sql: Sql) -> pa.Table:
     return sql(_SHARES)
 
 
-def meanwhile(sql: Sql) -> pa.Table:
-    return sql(_MEANWHILE)
+def meanwhile(sql: Sql) -> Callable[[Row], list[Row]]:
+    """Where the others were, for a row with a moment's `process`, `stack` and `state`."""
+    others: dict[tuple[object, ...], list[Row]] = defaultdict(list)
+    for row in sql(_MEANWHILE).to_pylist():
+        others[row["process"], row["behind"], row["why"]].append(row)
+    return lambda row: others[row["process"], row["stack"], row["state"]]

@@ -23,8 +23,8 @@ _WORDS = {
     "unknown": "where no stack was seen",
     "computing": "in",
     "launching": "launching kernels in",
-    "synchronization": "after waiting for the GPU in",
-    "copy": "around a blocking copy in",
+    "synchronization": "refilling the GPU's queue after a wait for its result in",
+    "copy": "held up by a blocking copy in",
     "allocation": "allocating or freeing GPU memory in",
     "loading": "loading GPU code in",
     "cuda-call": "in a slow CUDA call in",
@@ -130,7 +130,10 @@ def _function(one: Blamed) -> Hashable:
 
 
 def _at(frame: Frame) -> str:
-    return f"{frame.file}:{frame.line}" if frame.line else str(frame.file)
+    """A file outside the program's folder is known well enough by its last two names."""
+    file = frame.file or ""
+    file = "/".join(file.split("/")[-2:]) if file.startswith("/") else file
+    return f"{file}:{frame.line}" if frame.line else file
 
 
 def _ns(blamed: Iterable[Blamed]) -> float:

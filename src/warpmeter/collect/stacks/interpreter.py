@@ -6,6 +6,7 @@ and to one of its instructions, or the stack is read again.
 
 import os
 import struct
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,6 +18,9 @@ HEAD = 256
 DEEPEST = MOST_THREADS = 1024
 LONGEST_TEXT = 1 << 20
 ATTEMPTS = 3
+# A code object's address is used again once it is freed, so each is checked anew after this long.
+# The code of a module's body, or of `exec`, is freed soon, and is checked each time.
+REMEMBER_S = 2.0
 # From here on, a frame is the interpreter's own, between C's and Python's.
 _OWNED_BY_C = 3
 _OWNED_BY_GENERATOR = 1
@@ -46,14 +50,15 @@ class Interpreter:
         self._recent: dict[tuple[int, int], int] = {}
         self._frames: dict[tuple[int, ...], int] = {}
         self._ids: dict[int, int] = {}
-
-    def forget(self) -> None:
-        """A code object's address is used again once it is freed, so each is checked anew."""
-        self._recent.clear()
-        self._ids.clear()
+        self._lasting: set[int] = set()
+        self._forgets = 0.0
 
     def sample(self) -> tuple[list[Thread], bool]:
         """The threads that have a stack, and whether garbage is being collected."""
+        if time.monotonic() > self._forgets:
+            self._forgets = time.monotonic() + REMEMBER_S
+            self._recent.clear()
+            self._ids.clear()
         at = self._at
         interpreter = self._word(at.runtime + at.interpreter)
         in_runtime = at.minor < 12
@@ -126,8 +131,12 @@ class Interpreter:
         key = name, file, lines, _int(head, at.first_line)[0], offset
         if key not in self._frames:
             line = self._line(lines, key[3], max(offset, 0))
-            self._frames[key] = self._number(Frame(self._text(name), self._text(file), line))
-        self._recent[code, instruction] = self._frames[key]
+            frame = Frame(self._text(name), self._text(file), line)
+            self._frames[key] = self._number(frame)
+            if frame.function != "<module>" and not frame.file.startswith("<"):
+                self._lasting.add(self._frames[key])
+        if self._frames[key] in self._lasting:
+            self._recent[code, instruction] = self._frames[key]
         return self._frames[key]
 
     def _line(self, lines: int, first: int, offset: int) -> int | None:

@@ -57,6 +57,7 @@ class Process:
         self._owners = owners(str(scripts) if scripts.name == "bin" else None, "-c" in words[:3])
         self._frames: list[Frame] = []
         self._stacks: dict[tuple[int, ...], int] = {}
+        self._waiting: dict[int, tuple[int, ...] | None] = {}
         self._stats: dict[int, int] = {}
         self._blocks = cache(self._blocking_call)
         self._describe = cache(self._description)
@@ -65,9 +66,13 @@ class Process:
         now = time.time_ns()
         threads, collecting = self.interpreter.sample()
         taken = any(thread.holds_gil for thread in threads)
-        rows = b""
+        rows, waited, self._waiting = b"", self._waiting, {}
         for thread in threads:
-            state = self._state(thread, taken)
+            # Most threads wait for long, and asking the kernel about each is the largest cost.
+            waits = thread.stack and not thread.holds_gil and thread.stack == waited.get(thread.id)
+            state = State.WAITING if waits else self._state(thread, taken)
+            if state == State.WAITING:
+                self._waiting[thread.id] = thread.stack
             if collecting and state in (State.PYTHON, State.GIL):
                 state = State.COLLECTING
             stack = self._stack(thread.stack) if thread.stack else -1

@@ -43,8 +43,6 @@ class Sampler:
                 checked, known, self._logged = now, self._logged, logged_pids(self._folder)
                 if self._logged != known or (known and now > next_search):
                     next_search = now + min(self._search() / SEARCH_SHARE, 1)
-                for process in self._processes.values():
-                    process.interpreter.forget()
             main = [one for one in self._processes.values() if one.own_pid in self._logged]
             if not main:
                 pause = SEARCH_EVERY_S / 4

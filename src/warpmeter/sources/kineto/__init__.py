@@ -1,1 +1,1 @@
-"""The traces of PyTorch's profiler, whose library is named Kineto."""
+"""The traces of PyTorch's profiler, whose library is named Kineto, and XLA's."""

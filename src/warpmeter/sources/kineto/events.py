@@ -10,6 +10,7 @@ import msgspec
 from warpmeter.sources.kineto.header import read_header
 from warpmeter.sources.kineto.python import frame_of, module_of, plain_frame
 from warpmeter.sources.kineto.work import WorkArguments, describe
+from warpmeter.sources.kineto.xla import XlaReader
 from warpmeter.sources.ncu.export import ExportError, quoted
 from warpmeter.sources.traces.chrome import Event
 from warpmeter.sources.traces.trace import NO_TIME, CountedKernel, Thread, Trace
@@ -37,7 +38,7 @@ _work_arguments = msgspec.json.Decoder(WorkArguments, strict=False).decode
 
 class KinetoReader:
     def __init__(self) -> None:
-        self._trace = Trace()
+        self._trace, self._xla = Trace(), XlaReader()
         self._readers: dict[str | None, Callable[[Event, str, int, int], None]] = {
             **dict.fromkeys(("kernel", "Kernel"), self._work),
             **dict.fromkeys(("gpu_memcpy", "Memcpy", "gpu_memset", "Memset"), self._work),
@@ -50,7 +51,9 @@ class KinetoReader:
 
     def add(self, events: Iterable[Event]) -> None:
         for event in events:
-            if (read := self._readers.get(event.cat)) and event.ph == "X":
+            if event.cat is None:
+                self._xla.add(event)
+            elif (read := self._readers.get(event.cat)) and event.ph == "X":
                 try:
                     if event.ts is None or event.dur is None or event.name is None:
                         raise ValueError("it needs a name, a ts and a dur")
@@ -65,6 +68,8 @@ class KinetoReader:
 
     def finish(self, header: dict[str, Any]) -> Trace:
         trace = self._trace
+        if self._xla.trace.work and not trace.work:
+            return self._xla.finish()
         if not trace.work and not trace.counted:
             raise ExportError(
                 None,

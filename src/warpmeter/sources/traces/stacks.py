@@ -1,4 +1,4 @@
-"""A trace's own events as `host_samples` and `host_stacks`, read off at regular moments.
+"""A trace's own events as `host_samples` and `host_stacks`, read off at many moments.
 
 A stack is Python's frames if the trace has them, and otherwise its ranges and then its operators.
 """
@@ -17,8 +17,8 @@ from warpmeter.sources.traces.trace import NEVER, NO_TIME, Numbering, Thread, Tr
 from warpmeter.support.blocking_calls import blocking_call
 from warpmeter.support.columns import MISSING, Integers
 
-# They then lie 0.01% of the trace apart.
-MOMENTS = 10_000
+# So many moments are spread evenly over the trace, and so many more over each kind of its events.
+MOMENTS = 3_000
 # Ranges that PyTorch opens by itself.
 _PYTORCHS = ("ProfilerStep", "Optimizer.", "enumerate(DataLoader)", "DistributedDataParallel")
 _PYTORCHS += ("FullyShardedDataParallel", "FSDP::", "nccl:", "Torch-Compiled Region", "## Call")
@@ -45,14 +45,11 @@ class Stacks:
             used = np.unique(calling) if np.isin(calling, used).any() else used[:0]
         if not len(used) or not timed.any():
             return
-        first = min(start[timed].min(), *(n.start.min(initial=NEVER) for n, _ in self._layers))
-        last = max(
-            end[timed].max(), *(n.end[n.end != NEVER].max(initial=first) for n, _ in self._layers)
-        )
-        interval = max(int(last - first) // MOMENTS, 1)
-        # Each is somewhere in its interval, so that they keep out of step with the program.
-        moments = np.arange(first, last, interval)
-        moments += np.random.default_rng(0).integers(interval, size=len(moments))
+        spans = [
+            (start[timed], end[timed]),
+            *((n.start, n.end[n.end != NEVER]) for n, _ in self._layers),
+        ]
+        moments, lengths = _moments(spans)
         threads, base = list(self._threads), first_process << 32
         for number in used.tolist():
             stack = self._at(np.full(len(moments), number), moments)
@@ -66,7 +63,7 @@ class Stacks:
                     "helper": np.zeros(count, bool),
                     "thread": pa.repeat(pa.scalar(thread, pa.int64()), count),
                     "time_ns": moments - origin,
-                    "stands_for_ns": np.full(count, interval),
+                    "stands_for_ns": lengths,
                     "stack": pa.array(stack + base, mask=stack == MISSING),
                     "state": pa.array(states, pa.string()).take(stack % len(states)),
                 },
@@ -99,6 +96,17 @@ class Stacks:
             stack = self._stacks[stack, frame(nesting.names[nesting.name[span]])]
             self._known[layer, outer, span] = stack
         return stack
+
+
+def _moments(spans: list[tuple[Integers, Integers]]) -> tuple[Integers, Integers]:
+    """One in each of many short times, and their lengths. A small trace is read exactly."""
+    random, kinds = np.random.default_rng(0), [np.concatenate(each) for each in spans]
+    first, last = (edge(np.concatenate(kinds)) for edge in (np.min, np.max))
+    some = [random.choice(times, min(len(times), MOMENTS), replace=False) for times in kinds]
+    even = first + np.arange(MOMENTS) * ((last - first) // MOMENTS)
+    edges = np.unique(np.concatenate([even, [last], *some]))
+    lengths = np.diff(edges)
+    return edges[:-1] + random.integers(lengths), lengths
 
 
 def _range(name: str) -> Frame:

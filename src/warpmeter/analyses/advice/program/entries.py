@@ -25,7 +25,7 @@ def program_entries(
     """At most one for each cause."""
     if not scopes[0].busy_ns or not scopes[0].launches:
         return
-    found, waiting, scope = find_kinds(run, shapes), Waiting(run, device), scopes[1]
+    found, waiting, scope = find_kinds(run, shapes), Waiting(run, scopes[1], device), scopes[1]
 
     def wastes(own: Scope) -> list[Waste]:
         return [*library_waste(found, own, waiting.eager_ns(own), run.row), *waiting.wastes(own)]

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from warpmeter.analyses.advice.program.waste import Scope, Waste, in_stretch
+from warpmeter.analyses.advice.program.waste import Scope, Waste, in_scope
 from warpmeter.analyses.sql import query
 from warpmeter.analyses.timeline.idle_causes import NAMED_LINE_SHARE
 from warpmeter.hardware.devices.device import Device
@@ -22,6 +22,8 @@ _CODES = {"synchronization": "needless-synchronization", "allocation": "repeated
 # Activities of `host_time`: the host's own work, and waits that no change to the program ends.
 _WORK = ("computing", "blocked", "sleeping", "garbage-collection", "gil", "worker")
 _NO_WORK = ("requests", "waiting")
+# Fewer sampled stacks do not tell what the work is.
+FEWEST_SAMPLES = 8
 # Of the wait for launches: the share before graphs, and the part of it before their calls.
 _BEFORE_GRAPHS = """
 SELECT coalesce(sum(ns) FILTER (in_graph), 0) / sum(ns) AS graphs,
@@ -38,10 +40,15 @@ FROM (
 
 
 class Waiting:
-    def __init__(self, run: StoredRun, device: Device | None) -> None:
-        self._run, self._device = run, device
-        self._steps = next(iter(run.read("stretch", ["steps"])["steps"].to_pylist()), None)
-        self._host_time = run.read("host_time").to_pylist()
+    def __init__(self, run: StoredRun, scope: Scope, device: Device | None) -> None:
+        self._run, self._scope, self._device = run, scope, device
+        stretch = run.read("stretch").to_pylist()
+        self._steps = next((row["steps"] for row in stretch if row["basis"] == "steps"), None)
+        process = scope.pace and scope.pace["process"]
+        rows = run.read("host_time").to_pylist()
+        self._host_time = [row for row in rows if process in (None, row["process"])]
+        has_others = scope.pace and run.count("activity") > 1
+        self._gpu = f"GPU {scope.pace['device']}" if scope.pace and has_others else "The GPU"
 
     def wastes(self, scope: Scope) -> Iterator[Waste]:
         """The same ones for each scope of a run."""
@@ -51,7 +58,7 @@ class Waiting:
         for cause, code in _CODES.items():
             if rows := self._recurring(scope, cause):
                 evidence = f"{self._idle(rows, scope)}: {rows[0]['description']}."
-                yield Waste(code, scope.idle_ns(cause), evidence, *_place(rows[0]))
+                yield Waste(code, scope.idle_ns(cause), evidence, *self._place(rows[0]))
         if (rows := self._recurring(scope, "pageable-copy")) and len(self._copies[0]):
             yield self._pageable(rows, scope)
         yield from self._host_work(scope)
@@ -59,7 +66,7 @@ class Waiting:
             evidence = (
                 f"{self._idle(launching, scope, part)} before the host starts its next graph."
             )
-            ns, place = part * scope.idle_ns("launching"), _place(launching[0])
+            ns, place = part * scope.idle_ns("launching"), self._place(launching[0])
             yield Waste("host-work", ns, evidence, *place, "between-replays")
 
     def eager_ns(self, scope: Scope) -> float:
@@ -77,7 +84,7 @@ class Waiting:
         # Kernels within a graph also start sooner after each other.
         queued_ns = scope.idle_ns("queued") * (not self._has_graphs)
         return Waste(
-            "launch-bound", self.eager_ns(scope), evidence, *_place(rows[0]), None, queued_ns
+            "launch-bound", self.eager_ns(scope), evidence, *self._place(rows[0]), None, queued_ns
         )
 
     def _host_work(self, scope: Scope) -> Iterator[Waste]:
@@ -91,7 +98,12 @@ class Waiting:
         piece = max(pieces.values(), key=_ns, default=[])
         without_work = _ns([row for row in self._host_time if row["activity"] in _NO_WORK])
         left = max(_ns(rows) - without_work, 0)
-        if piece and _ns(piece) >= NAMED_LINE_SHARE * left and (rows or self._steps):
+        samples = sum(FEWEST_SAMPLES if r["method"] == "traced" else r["samples"] for r in piece)
+        if (
+            samples >= FEWEST_SAMPLES
+            and _ns(piece) >= NAMED_LINE_SHARE * left
+            and (rows or self._steps)
+        ):
             first = max(piece, key=lambda row: row["idle_ns"])
             # Tracing's estimate is taken from launching first, and then from all alike.
             work = [row for row in scope.idle if row["cause"] not in ("launching", "queued")]
@@ -103,7 +115,7 @@ class Waiting:
             part = left / _ns(rows)
             evidence = f"{self._idle(rows, scope, part)}: {rows[0]['description']}."
             yield Waste(
-                "host-work", part * scope.idle_ns("no-cuda-call"), evidence, *_place(rows[0])
+                "host-work", part * scope.idle_ns("no-cuda-call"), evidence, *self._place(rows[0])
             )
 
     def _pageable(self, rows: Sequence[Row], scope: Scope) -> Waste:
@@ -116,14 +128,16 @@ class Waiting:
             f"{self._idle(rows, scope)} around them."
         )
         at_stake = scope.idle_ns("pageable-copy") + float((ns - pinned_ns).clip(min=0).sum())
-        return Waste("pageable-copies", at_stake, evidence, *_place(rows[0]))
+        return Waste("pageable-copies", at_stake, evidence, *self._place(rows[0]))
 
     @cached_property
     def _copies(self) -> tuple[Reals, Reals]:
         """The bytes and times of the stretch's copies of pageable memory."""
-        copies = self._run.read("transfers", ("start_ns", "bytes", "duration_ns", "host_memory"))
+        copies = self._run.read(
+            "transfers", ("process", "start_ns", "bytes", "duration_ns", "host_memory")
+        )
         size, ns = reals(copies, "bytes"), reals(copies, "duration_ns")
-        own = equals(copies, "host_memory", "pageable") & in_stretch(self._run, copies)
+        own = equals(copies, "host_memory", "pageable") & in_scope(self._run, self._scope, copies)
         own &= (ns > 0) & (size > 0)
         return size[own], ns[own]
 
@@ -139,6 +153,16 @@ class Waiting:
             return {"graphs": 0, "host": 0}
         return query(_BEFORE_GRAPHS, self._run).to_pylist()[0]
 
+    def _place(self, cause: Row) -> tuple[str | None, int | None]:
+        """The line with much of a cause's time, by `--python` or else by the stacks."""
+        if (cause["line_share"] or 0) >= NAMED_LINE_SHARE:
+            return cause["python_file"], cause["python_line"]
+        own = [r for r in self._host_time if r["activity"] == cause["cause"].rpartition("-")[2]]
+        first = max(own, key=lambda row: row["idle_ns"], default=None)
+        if first and first["idle_ns"] >= NAMED_LINE_SHARE * cause["idle_ns"]:
+            return first["file"], first["line"]
+        return None, None
+
     def _recurring(self, scope: Scope, cause: str) -> list[Row]:
         fewest = min(FEWEST_GAPS, self._steps or FEWEST_GAPS)
         rows = [row for row in scope.idle if row["cause"] == cause and row["gaps"] >= fewest]
@@ -149,7 +173,9 @@ class Waiting:
         ns = part * _ns(rows)
         each = " a step" if self._steps else ""
         time = time_text(ns / scope.devices / (self._steps or 1))
-        return f"The GPU idles {time}{each}, {ns / (scope.ns + scope.traced_ns):.0%} of the time"
+        return (
+            f"{self._gpu} idles {time}{each}, {ns / (scope.ns + scope.traced_ns):.0%} of the time"
+        )
 
 
 def _variant(row: Row) -> str | None:
@@ -162,8 +188,3 @@ def _variant(row: Row) -> str | None:
 
 def _ns(rows: Sequence[Row]) -> float:
     return float(sum(row["idle_ns"] for row in rows))
-
-
-def _place(row: Row) -> tuple[str | None, int | None]:
-    is_named = (row["line_share"] or 0) >= NAMED_LINE_SHARE
-    return (row["python_file"], row["python_line"]) if is_named else (None, None)

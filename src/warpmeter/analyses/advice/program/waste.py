@@ -36,7 +36,7 @@ class Waste:
 
 @dataclass(frozen=True)
 class Scope:
-    """The stretch, added up over the devices, without what the tracing itself took."""
+    """The stretch, without what tracing itself took. Kernels are those of all devices."""
 
     ns: float
     busy_ns: float
@@ -50,6 +50,8 @@ class Scope:
     devices: int = 1
     traced_ns: float = 0
     """What was taken out by estimate."""
+    pace: Row | None = None
+    """The `device` and `process` that it is about, if the program has steps."""
     blocked_ns: float = 0
     """How long the host waited for the devices. It is looked up only if they wait for its work."""
 
@@ -69,10 +71,13 @@ class Scope:
         return max(min(reaching, unhidden), 0) / max(self.kernels_ns, self.busy_ns)
 
 
-def in_stretch(run: StoredRun, rows: pa.Table) -> Flags:
+def in_scope(run: StoredRun, scope: Scope, rows: pa.Table) -> Flags:
+    """Whether each call or copy is in the stretch, and of the process in question."""
     spans = run.read("stretch_spans")
     times = merged(integers(spans, "start_ns"), integers(spans, "end_ns"))
-    return holds(times, integers(rows, "start_ns"))
+    process = scope.pace and scope.pace["process"]
+    is_own = True if process is None else integers(rows, "process") == process
+    return holds(times, integers(rows, "start_ns")) & is_own
 
 
 def read_scope(run: StoredRun, shapes: Sequence[Row], traced: float = TRACED[1]) -> Scope:
@@ -82,12 +87,16 @@ def read_scope(run: StoredRun, shapes: Sequence[Row], traced: float = TRACED[1])
     launches = sum(shape["launches"] for shape in shapes)
     if not any(row["has_loop"] or row["host_bound"] for row in activity):
         return Scope(kernels_ns, kernels_ns, launches, kernels_ns)
+    # The summary's step is that of the rank which sets the pace.
+    pace = next(iter(run.read("step_verdicts", ("device", "process")).to_pylist()), None)
+    devices = len(activity)
+    activity = [row for row in activity if not pace or row["device"] == pace["device"]]
     idle, traced_ns = [], 0.0
     for device in activity:
         # Tracing delays the host's calls, so it shows first as slow launching.
         tracing_ns = traced * (device["tracing_ns"] or 0)
         own = [
-            _named(row, device, launches / len(activity))
+            _named(row, device, launches / devices)
             for row in idle_causes
             if row["device"] == device["device"]
         ]
@@ -97,7 +106,7 @@ def read_scope(run: StoredRun, shapes: Sequence[Row], traced: float = TRACED[1])
             idle.append({**row, "own_ns": row["idle_ns"] - added})
     busy_ns = sum(row["busy_ns"] + (row["unseen_ns"] or 0) for row in activity)
     ns = busy_ns + sum(row["own_ns"] for row in idle)
-    return Scope(ns, busy_ns, launches, kernels_ns, True, idle, len(activity), traced_ns)
+    return Scope(ns, busy_ns, launches, kernels_ns, True, idle, len(activity), traced_ns, pace)
 
 
 def read_scopes(run: StoredRun, shapes: Sequence[Row]) -> list[Scope]:
@@ -105,10 +114,12 @@ def read_scopes(run: StoredRun, shapes: Sequence[Row]) -> list[Scope]:
     scopes = [read_scope(run, shapes, traced) for traced in TRACED]
     if not any(scope.idle_ns("no-cuda-call") for scope in scopes):
         return scopes
-    calls = run.read("calls", ("name", "start_ns", "duration_ns"))
+    calls = run.read("calls", ("process", "name", "start_ns", "duration_ns"))
     name, names = codes(calls, "name")
     waits = np.array([call_kind(each or "") in ("synchronization", "copy") for each in names], bool)
-    blocked_ns = np.nansum(reals(calls, "duration_ns")[waits[name] & in_stretch(run, calls)])
+    blocked_ns = np.nansum(
+        reals(calls, "duration_ns")[waits[name] & in_scope(run, scopes[0], calls)]
+    )
     return [replace(scope, blocked_ns=float(blocked_ns)) for scope in scopes]
 
 

@@ -1,0 +1,55 @@
+"""A run's `host_spans`: what each process was at, all along. They do not depend on its gaps."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import pyarrow as pa
+
+from warpmeter.analyses.host_time import HOST_SPANS, moments
+from warpmeter.analyses.host_time.activities import blame
+from warpmeter.analyses.host_time.rows import place_words
+from warpmeter.analyses.host_time.stacks import Stacks
+from warpmeter.analyses.sql import Sql
+from warpmeter.store.schemas import from_columns
+from warpmeter.store.stored import StoredRun
+
+# A moment lasts from half-way after the one before to half-way before the next.
+_SPANS = """
+WITH timed AS (
+    SELECT process, thread, activity, label,
+        coalesce((lag(time_ns) OVER own + time_ns) // 2, time_ns) AS opens,
+        coalesce((lead(time_ns) OVER own + time_ns) // 2, time_ns) AS closes,
+        row_number() OVER own
+            - row_number() OVER (PARTITION BY process, thread, activity, label ORDER BY time_ns)
+        AS row
+    FROM (SELECT *, concat(state) AS s, concat(call) AS c FROM moments)
+    JOIN named USING (process, stack, s, c)
+    WINDOW own AS (PARTITION BY process ORDER BY time_ns)
+)
+SELECT process, thread, min(opens) AS start_ns, max(closes) - min(opens) AS duration_ns,
+    activity, label
+FROM timed WHERE label != '' GROUP BY process, thread, activity, label, row
+ORDER BY process, start_ns, duration_ns
+"""
+_KINDS = """
+SELECT DISTINCT process, stack, state, call, concat(state) AS s, concat(call) AS c,
+    1 AS ns, 1 AS samples
+FROM moments
+"""
+
+
+def analyse(run: StoredRun) -> Iterator[tuple[str, pa.Table]]:
+    stacks, words = Stacks(run.read("host_stacks").to_pylist()), cache(place_words)
+    with Sql(run) as sql:
+        moments.find_launchers(sql)
+        moments.find_moments(sql, stacks)
+        kinds, others = sql(_KINDS), moments.meanwhile(sql)
+        activities, labels = [], []
+        for row in kinds.to_pylist():
+            activities.append(next(blame(row, stacks, others(row))).activity)
+            labels.append(words(place) if (place := stacks[row["stack"]].place) else "")
+        for name, texts in (("activity", activities), ("label", labels)):
+            kinds = kinds.append_column(name, pa.array(texts, pa.string()))
+        spans = sql(_SPANS, named=kinds)
+    columns = dict(zip(spans.column_names, spans.columns, strict=True))
+    yield "host_spans", from_columns(HOST_SPANS, columns, **run.identity)
