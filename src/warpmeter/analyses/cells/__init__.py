@@ -20,6 +20,7 @@ CELLS: Columns = {
     **dict.fromkeys(("verdict", "reason", "failure", "doubt", "run_id"), TEXT),
     "run_ids": TEXTS,
     "used_run_ids": TEXTS,
+    **dict.fromkeys(("revision", "fixes"), TEXT),
 }
 KERNELS: Columns = {**CELL, "kernel": TEXT, **_FIGURES, **CALLERS}
 KERNEL_METRICS: Columns = {**CELL, "kernel": TEXT, **VALUES, **_OVER_RUNS}
