@@ -109,7 +109,7 @@ def test_a_training_run_leads_with_its_step_and_says_who_launched_a_kernel(tmp_p
     assert page.locator("#operators td.place").first.inner_text() == "aten::convolution_backward"
     assert "resnet50.py:" in page.locator("#python-lines td.place").first.inner_text()
     page.get_by_role("button", name="step left out").click()
-    assert "not steady" in page.locator("#timeline .tip").inner_text()
+    assert "left out of the mean step" in page.locator("#timeline .tip").inner_text()
     notes = page.locator("#kernels .note").all_inner_texts()
     assert any(note.startswith("unwatched: ") and "Not ruled out" in note for note in notes)
     assert any(note.startswith("Left out: ") for note in notes)

@@ -19,8 +19,8 @@ _KINDS = (
     t.share("share", "Share of time"),
     t.time("median_ns", "Median"),
     t.time("p99_ns", "p99"),
-    t.time("kernels_ns", "Kernels"),
-    t.time("idle_ns", "Idle"),
+    t.time("kernels_ns", "Mean kernels"),
+    t.time("idle_ns", "Mean idle"),
     t.Column("launches", "Launches", "number", "{:,.0f}".format),
     t.Column("description", "What it launches"),
 )
@@ -80,13 +80,17 @@ def _step(cell: ReportCell, verdicts: Sequence[Row]) -> Account:
 
 def host_time(views: Views, cells: Sequence[ReportCell]) -> Accounts:
     waiting = _by_cell(views, "host_time", cells)
-    leading = [(cell, own, rows) for cell, own in waiting if (rows := host_words.leading_rows(own))]
+    leading = [
+        (cell, own, rows)
+        for cell, own in waiting
+        if (rows := host_words.leading_rows(own, cell.rows("step_verdicts")))
+    ]
     shown = [
         Account(
             cell.label,
-            host_words.host_heading(own),
+            host_words.host_heading(own, cell.rows("step_verdicts")),
             [r | {"amount": host_amount(r), "percent": f"{r['share']:.0%}"} for r in rows],
-            [host_words.launching_words(cell.rows("host_groups"))],
+            [host_words.launching_words(cell.rows("host_groups"), cell.rows("step_verdicts"))],
         )
         for cell, own, rows in leading[:CELLS_SHOWN]
     ]

@@ -23,6 +23,8 @@ class Content:
     experiment: Experiment
     gpus: Sequence[str]
     origins: Sequence[str]
+    scope: str | None
+    """Where all runs have the same."""
     cache_policies: Sequence[str]
     damaged: Sequence[str]
     cards: Sequence[overview.Card]
@@ -84,6 +86,7 @@ def gather(results: Results, experiment: Experiment) -> Content:
         experiment=experiment,
         gpus=distinct("gpu"),
         origins=distinct("origin"),
+        scope=scopes.pop() if len(scopes := set(run_rows["scope"].to_pylist())) == 1 else None,
         cache_policies=distinct("cache_policy") if kernels.metrics.rows else [],
         cards=overview.cards(
             cells, run_table, speedups, ranking, [ways.card] if ways else advice.cards

@@ -61,6 +61,8 @@ def _arrow(table: Table) -> pa.Table:
 def _page(content: Content, held: Mapping[str, object]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(ASSETS),
+        # Compiling the templates takes longer than all the rest of a small report.
+        bytecode_cache=jinja2.FileSystemBytecodeCache(),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -108,6 +108,7 @@ def run_table(runs: pa.Table, labels: dict[str, str]) -> t.Table:
         t.Column("run_id", "Run"),
         t.CELL,
         t.Column("status", "Status", "status"),
+        t.Column("scope", "In scope"),
         t.Column("gpu", "GPU"),
         t.Column("driver", "Driver"),
         t.Column("cuda", "CUDA"),
@@ -155,14 +156,15 @@ def _best(ranking: t.Table) -> list[Card]:
 def _single_cell(cell: ReportCell) -> Iterator[Card]:
     """Of several GPUs, the one that sets the pace."""
     row, steps, devices = cell.row, cell.rows("step_verdicts"), cell.rows("activity")
-    scope = f", {row['scope']}" if row["scope"] else ""
-    if steps:
-        untraced = steps[0]["untraced_ns"]
-        detail = ("with tracing off" if untraced else "while traced") + scope
-        yield Card("Step", time_text(untraced or steps[0]["mean_ns"]), detail)
+    if steps and steps[0]["untraced_ns"]:
+        detail = f"with tracing off, over {count_text(steps[0]['untraced_steps'], 'step')}"
+        yield Card("Step", time_text(steps[0]["untraced_ns"]), detail)
+    elif steps:
+        detail = f"while traced, over {count_text(steps[0]['steps'], 'step')}"
+        yield Card("Step", time_text(steps[0]["mean_ns"]), detail)
     elif row["median_ns"] is not None:
         counts = (count_text(row["launches"], "launch"), count_text(row["kernels"], "kernel"))
-        yield Card("Kernel time", time_text(row["median_ns"]), " of ".join(counts) + scope)
+        yield Card("Kernel time", time_text(row["median_ns"]), " of ".join(counts))
     for one in devices:
         if len(devices) <= DEVICES_SHOWN or one["device"] == (steps or devices)[0]["device"]:
             stretch = stretch_words(cell.rows("stretch")[0], one)

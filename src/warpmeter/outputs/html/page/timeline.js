@@ -14,8 +14,8 @@
     const time = `${duration(length)} at ${moment(row.start[i], 1e3)}`;
     if (row.type === "step") {
       const launches = row.number("launches", i);
-      const verdict = row.kind(i) === "step" ? "steady" : "not steady, so left out of the figures";
-      const kind = row.number("like", i) > 0 ? `, of kind ${row.number("like", i)}` : "";
+      const verdict = row.kind(i) === "step" ? "steady" : "left out of the mean step";
+      const kind = row.number("like", i) >= 0 ? `, of kind ${row.number("like", i)}` : "";
       return [row.label(i) + kind, time, `${launches.toLocaleString("en")} launch${launches === 1 ? "" : "es"}`, verdict];
     }
     if (row.type === "counter") {

@@ -104,7 +104,8 @@ class RunRows:
         for _, rows in self._first(groups(steps["process"]), MOST_THREADS, "processes' steps"):
             own = steps.take(rows[np.argsort(steps.start[rows], kind="stable")])
             end = np.minimum(own.end, np.append(own.start[1:], own.end[-1]))
-            columns = {"step": own["name"], "launches": own["launches"], "like": own["kind"]}
+            columns = {"step": own["name"], "launches": own["launches"]}
+            columns |= {"like": own["kind"]} if own["kind"].max() > 0 else {}
             columns |= {"kind": np.choose(own["steady"], kinds), "duration": own.end - own.start}
             self._add("step", "steps", Spans(own.start, end, columns), np.arange(len(own)))
 
