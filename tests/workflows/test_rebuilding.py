@@ -24,6 +24,14 @@ def root(tmp_path):
     return tmp_path / "results"
 
 
+@pytest.fixture(scope="module")
+def rebuilt(tmp_path_factory):
+    root = tmp_path_factory.mktemp("rebuilt")
+    shutil.unpack_archive(TESTS / "store/format-1.zip", root)
+    rebuild(Results(root))
+    return root, tables(root)
+
+
 def tables(root):
     views = Views(Results(root))
     return {view: views.table(view) for view in VIEWS}
@@ -57,9 +65,8 @@ def test_old_runs_are_read_again_once_and_keep_captures_and_additions(root):
         "experiments/e003/kernels.parquet",
     ],
 )
-def test_what_is_lost_comes_back(root, caplog, lost):
-    rebuild(Results(root))
-    right = tables(root)
+def test_what_is_lost_comes_back(rebuilt, tmp_path, caplog, lost):
+    root, right = shutil.copytree(rebuilt[0], tmp_path / "copy"), rebuilt[1]
     (shutil.rmtree if (root / lost).is_dir() else Path.unlink)(root / lost)
     assert command(root, "rebuild").exit_code == 0
     caplog.clear()
@@ -108,7 +115,8 @@ def test_a_damaged_capture_costs_no_whole_table(root):
     assert tables(root)["launches"]["duration_ns"] == right
 
 
-def test_a_damaged_projection_cannot_be_rebuilt_and_says_so(root):
+def test_a_damaged_projection_cannot_be_rebuilt_and_says_so(rebuilt, tmp_path):
+    root = shutil.copytree(rebuilt[0], tmp_path / "copy")
     next(root.glob("tables/tile/projections.*")).write_bytes(b"PAR1")
     done = command(root, "rebuild")
     assert (done.exit_code, "`warpmeter project`" in done.stderr) == (1, True)

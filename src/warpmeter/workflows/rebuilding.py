@@ -51,7 +51,7 @@ def rebuild(results: Results, experiment: str | None = None, *, redact: bool = F
         try:
             done.read_again += [key] * _rebuild_run(results, key)
         except (WarpmeterError, OSError) as error:
-            done.problems.append(str(error))
+            done.problems.append(str(explained(error) if isinstance(error, OSError) else error))
         done.problems += _damaged_additions(results, key)
     for number in numbers:
         try:
