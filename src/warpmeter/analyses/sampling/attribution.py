@@ -1,6 +1,7 @@
 """Follows one device's samples through time, and gives each launch its amounts."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,8 @@ from warpmeter.support.sampled_names import INSTRUCTIONS, is_clock, is_of_sms
 
 # Further than the two clocks are apart.
 MARGIN_NS = 100_000
+# Each takes about 20 MB.
+COUNTERS_AT_ONCE = 4
 ENDS = 3
 """A value, and the low and high ends of its interval."""
 
@@ -87,13 +90,16 @@ class Attribution:
         self._offset = clock_offset(work.start, work.end, kind, samples, guide, self._offset)
         pieces = working_pieces(work.start, work.end, samples, self._offset)
         mixture = Mixture(pieces, kind)
-        for row, (name, amounts) in enumerate(zip(self._names, samples.amounts, strict=True)):
+
+        def shared_out(name: str, amounts: Reals) -> Reals:
             if is_clock(name):
-                found = _clock(pieces, amounts / lengths) * duration
-            else:
-                able = self._shapes.on_sms[work.shape] | (not is_of_sms(name))
-                found = unmix(mixture, duration.astype(float), able, amounts, lengths)
-            self._amounts[row] += found * pieces.covered
+                return _clock(pieces, amounts / lengths) * duration
+            able = self._shapes.on_sms[work.shape] | (not is_of_sms(name))
+            return unmix(mixture, duration.astype(float), able, amounts, lengths)
+
+        with ThreadPoolExecutor(COUNTERS_AT_ONCE) as threads:
+            for row, found in enumerate(threads.map(shared_out, self._names, samples.amounts)):
+                self._amounts[row] += found * pieces.covered
         self._shares += pieces.covered
 
     def _count_strays(self, work: Work, samples: Samples, instructions: Reals) -> None:

@@ -35,22 +35,35 @@ class Mixture:
         upper = np.bincount(
             self._pair_place, self._pair_product * weight[self._pair_sample], kinds * kinds
         ).reshape(kinds, kinds)
-        normal = upper + np.triu(upper, 1).T + np.diag(doubt**-2.0)
+        diagonal = np.diag(upper) + doubt**-2.0
         seen = np.bincount(self._kind, self._share * (weight * amounts)[self._sample], kinds)
         right = seen + guess / doubt**2
 
-        scale = np.diag(normal) ** -0.5
-        normal = normal * scale * scale[:, None]
-        covariance = np.linalg.inv(normal + 1e-12 * np.eye(kinds))
-        free = covariance @ (right * scale)
-        return _not_negative(free, covariance) * scale, np.diag(covariance) * scale**2
+        scale = diagonal**-0.5
+        normal = upper.T * scale * scale[:, None]
+        np.fill_diagonal(normal, 1 + 1e-12)
+        # Cholesky reads the lower half alone. The covariance is `root.T @ root`.
+        root = _inverse(np.linalg.cholesky(normal))
+        free = root.T @ (root @ (right * scale))
+        return _not_negative(free, root) * scale, np.einsum("ij,ij->j", root, root) * scale**2
 
 
-def _not_negative(free: Reals, covariance: Reals) -> Reals:
+def _inverse(lower: Reals) -> Reals:
+    """Of a triangular matrix, by halves, which takes a quarter of the time of NumPy's own."""
+    if (half := len(lower) // 2) < 16:
+        return np.asarray(np.linalg.inv(lower), np.float64)
+    found = np.zeros_like(lower)
+    first = found[:half, :half] = _inverse(lower[:half, :half])
+    second = found[half:, half:] = _inverse(lower[half:, half:])
+    found[half:, :half] = -second @ (lower[half:, :half] @ first)
+    return found
+
+
+def _not_negative(free: Reals, root: Reals) -> Reals:
     """Holds at 0 each mean that comes out below it, and lets the others take up the difference."""
     means, held = free, np.zeros(len(free), bool)
     while (negative := (means < 0) & ~held).any():
         held |= negative
-        pull = np.linalg.solve(covariance[np.ix_(held, held)], free[held])
-        means = free - covariance[:, held] @ pull
+        own = root[:, held]
+        means = free - root.T @ (own @ np.linalg.solve(own.T @ own, free[held]))
     return np.where(held, 0, means)

@@ -7,6 +7,7 @@ from itertools import chain, groupby
 
 import numpy as np
 import pyarrow as pa
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from warpmeter.analyses.sampling.attribution import Attributed, Attribution
 from warpmeter.analyses.sampling.rows import Values, launch_values, metric_rows
@@ -25,6 +26,12 @@ NAMED_KERNELS, NAME_WIDTH = 3, 50
 
 
 def attribute(run: StoredRun) -> Iterator[tuple[str, pa.Table]]:
+    # On matrices this small, the threads of NumPy's BLAS only wait for each other, 5 times as long.
+    with threadpool_limits(1, "blas"):
+        yield from _pieces(run)
+
+
+def _pieces(run: StoredRun) -> Iterator[tuple[str, pa.Table]]:
     work, shapes = read_work(run)
     gaps = _Gaps(shapes)
     samples = wide_samples(run.batches("counter_samples", COLUMNS))

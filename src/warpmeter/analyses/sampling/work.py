@@ -1,19 +1,25 @@
 """All that ran on the devices: launches, and the copies and memsets that samples see as well."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from warpmeter.store.stored import StoredRun
-from warpmeter.support.columns import MISSING, Flags, Integers, Reals, codes, integers, reals
+from warpmeter.support.columns import MISSING, Flags, Integers, Reals, integers, reals
+from warpmeter.support.row_keys import row_keys
 
 WARP_LANES = 32
 _TIMES = ("device", "start_ns", "duration_ns")
-_LAUNCHES = ("launch", "kernel", "symbol", "grid", "block", "dynamic_shared_bytes", "in_scope")
+_ALIKE = {
+    "launches": ("kernel", "symbol", "grid", "block", "dynamic_shared_bytes"),
+    "transfers": ("direction", "bytes"),
+    "memsets": ("bytes",),
+}
+_WITHIN = "device_to_device"
 
 
 @dataclass(frozen=True)
@@ -46,11 +52,12 @@ class Shapes:
 
 def read_work(run: StoredRun) -> tuple[dict[int, Work], Shapes]:
     """Each device's, in order of start."""
-    known: dict[tuple[Any, ...], int] = {}
+    known: dict[str, tuple[int, dict[str, Any]]] = {}
     parts: dict[int, list[Work]] = {}
-    for table, key, launch in _batches(run):
-        distinct, shape = _distinct(key)
-        numbers = np.array([known.setdefault(each, len(known)) for each in distinct], np.int64)
+    for view, table, launch in _batches(run):
+        shape, first = row_keys(table, _ALIKE[view])
+        distinct = table.select(_ALIKE[view]).take(first).to_pylist()
+        numbers = np.array([known.setdefault(str(one), (len(known), one))[0] for one in distinct])
         start, duration = integers(table, "start_ns"), integers(table, "duration_ns")
         work = Work(start, start + duration, numbers[shape], launch)
         device = integers(table, "device")
@@ -62,54 +69,23 @@ def read_work(run: StoredRun) -> tuple[dict[int, Work], Shapes]:
         number, own = parts.popitem()
         work = Work(*(np.concatenate([getattr(x, f.name) for x in own]) for f in fields(Work)))
         by_device[number] = work[np.argsort(work.start, kind="stable")]
+    shapes = [shape for _, shape in known.values()]
     return by_device, Shapes(
-        kernel=[key[1] if key[0] == "launch" else None for key in known],
-        warps=np.array([_warps(*key[3:9]) if key[0] == "launch" else 0 for key in known], float),
-        on_sms=np.array([key[0] in ("launch", "memset", "device_to_device") for key in known]),
+        kernel=[one.get("kernel") for one in shapes],
+        warps=np.array(list(map(_warps, shapes)), float),
+        on_sms=np.array([one.get("direction", _WITHIN) == _WITHIN for one in shapes]),
     )
 
 
-Column = tuple[Integers, list[Any] | None]
-"""Numbers, or places in a list of words."""
-
-
-def _batches(run: StoredRun) -> Iterator[tuple[pa.Table, list[Column], Integers]]:
-    for table in run.batches("launches", (*_TIMES, *_LAUNCHES)):
-        key = [
-            (np.zeros(len(table), np.int64), ["launch"]),
-            codes(table, "kernel"),
-            codes(table, "symbol"),
-            *(_size(table, name, axis) for name in ("grid", "block") for axis in range(3)),
-            (integers(table, "dynamic_shared_bytes"), None),
-        ]
+def _batches(run: StoredRun) -> Iterator[tuple[str, pa.Table, Integers]]:
+    for table in run.batches("launches", (*_TIMES, *_ALIKE["launches"], "launch", "in_scope")):
         in_scope = reals(table, "in_scope") != 0
-        yield table, key, np.where(in_scope, integers(table, "launch"), MISSING)
-    for table in run.batches("transfers", (*_TIMES, "direction", "bytes")):
-        yield table, [codes(table, "direction"), _bytes(table)], np.full(len(table), MISSING)
-    for table in run.batches("memsets", (*_TIMES, "bytes")):
-        key = [(np.zeros(len(table), np.int64), ["memset"]), _bytes(table)]
-        yield table, key, np.full(len(table), MISSING)
+        yield "launches", table, np.where(in_scope, integers(table, "launch"), MISSING)
+    for view in ("transfers", "memsets"):
+        for table in run.batches(view, (*_TIMES, *_ALIKE[view])):
+            yield view, table, np.full(len(table), MISSING)
 
 
-def _size(table: pa.Table, name: str, axis: int) -> Column:
-    return integers(pa.table({name: pc.list_element(table[name], axis)}), name), None
-
-
-def _bytes(table: pa.Table) -> Column:
-    return integers(table, "bytes"), None
-
-
-def _distinct(key: list[Column]) -> tuple[list[tuple[Any, ...]], Integers]:
-    place = np.zeros(len(key[0][0]), np.int64)
-    for numbers, _ in key:
-        values, own = np.unique(numbers, return_inverse=True)
-        _, firsts, place = np.unique(place * len(values) + own, True, True)
-    columns = [
-        [words[n] for n in numbers[firsts]] if words else numbers[firsts].tolist()
-        for numbers, words in key
-    ]
-    return list(zip(*columns, strict=True)), place
-
-
-def _warps(x: int, y: int, z: int, across: int, down: int, deep: int) -> int:
-    return x * y * z * -(-across * down * deep // WARP_LANES)
+def _warps(shape: dict[str, Any]) -> int:
+    blocks, threads = (math.prod(shape.get(name) or [0]) for name in ("grid", "block"))
+    return int(blocks * -(-threads // WARP_LANES))
