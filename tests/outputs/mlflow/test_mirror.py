@@ -68,8 +68,10 @@ def test_an_interrupted_attempt_is_finished_by_the_next(results, state, monkeypa
 
 def test_later_analyses_and_the_report_are_added_and_withdrawn(results, state):
     written(results)
-    derive(results, ipc=1.0, old=2.0)
     (results.experiment().folder / "report/report.html").write_text("<p>")
+    assert written(results) == 1
+    assert state(tracking_for(results).uri)["e001 tiles"]["artifacts"]["report/report.html"] == 3
+    derive(results, ipc=1.0, old=2.0)
     assert written(results) == 2
     client = MlflowClient(tracking_for(results).uri)
     (best,) = client.search_runs(["1"], "params.TILE = '16'")
@@ -81,7 +83,7 @@ def test_later_analyses_and_the_report_are_added_and_withdrawn(results, state):
     derived = {key: value for key, value in runs[BEST]["metrics"].items() if "derived" in key}
     assert derived == {"gemm/derived/ipc": [3.0], "gemm_16/derived/ipc": [3.0]}
     assert runs[BEST]["tags"]["note"] == "mine"
-    assert runs["e001 tiles"]["artifacts"]["report/report.html"] == 3
+    assert runs["e001 tiles"]["artifacts"]["report/report.html"] > 3, "the report is outdated"
 
 
 def test_only_the_newest_experiments_get_a_report_unasked(tmp_path, monkeypatch):

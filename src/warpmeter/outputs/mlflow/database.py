@@ -52,6 +52,7 @@ class Database:
                 shutil.copyfile(_empty_database(), scratch)
         self._connection = sqlite3.connect(path, timeout=_PATIENCE_S)
         self._sql = self._connection.execute
+        self._sql("PRAGMA secure_delete = ON")  # A tag that is removed may have held a secret.
 
     def close(self) -> None:
         self._connection.close()

@@ -115,7 +115,7 @@ class _Mirror:
 
     def update(self, *, with_report: bool) -> Synced:
         experiment = self.experiment
-        if with_report and not self._report():
+        if with_report and not self._has_current_report():
             write_report(self.views.results, experiment)
         report = self._report()
         content = digest(LAYOUT, self.hashes, [(path.name, checksum(path)) for path in report])
@@ -137,6 +137,13 @@ class _Mirror:
 
     def _report(self) -> list[Path]:
         return sorted(path for path in self._folder().glob("report/[!.]*") if path.is_file())
+
+    def _has_current_report(self) -> bool:
+        """One that is older than the tables would disagree with the figures beside it."""
+        self.views.refresh()
+        written = [path.stat().st_mtime_ns for path in self._report()]
+        tables = (path.stat().st_mtime_ns for path in self._folder().glob("*.parquet"))
+        return bool(written) and max(written) >= max(tables, default=0)
 
     def _update_children(self, parent: Run, children: Sequence[Entry], *, is_new: bool) -> int:
         found = _by_key(() if is_new else self.store.runs(self.home, PARENT, parent.id))
