@@ -5,7 +5,8 @@ plain strings for any other reader.
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -57,6 +58,9 @@ class TableWriter:
         self._schema = encoded_schema(schema)
         self._waiting: list[pa.Table] = []
         self._rows_waiting = 0
+        # A full group is written while the next one is made.
+        self._thread = ThreadPoolExecutor(1)
+        self._written: Callable[[], None] = lambda: None
         self._file = path.open("wb")
         self._writer = pq.ParquetWriter(
             self._file,
@@ -78,11 +82,14 @@ class TableWriter:
             self._waiting.append(conform(self._schema, piece))
             self._rows_waiting += len(piece)
             if self._rows_waiting == ROWS_PER_GROUP:
-                self._write_group()
+                self._written()
+                self._written = self._thread.submit(self._write_group, self._waiting).result
+                self._waiting, self._rows_waiting = [], 0
 
     def finish(self, *, durable: bool) -> None:
         """A `durable` file is on the disk, so that a rename never publishes an empty one."""
-        self._write_group()
+        self._written()
+        self._write_group(self._waiting)
         self._writer.add_key_value_metadata({FORMAT_KEY.decode(): str(TABLE_FORMAT)})
         self._writer.close()
         self._file.flush()
@@ -91,14 +98,14 @@ class TableWriter:
 
     def close(self) -> None:
         with self._file:
+            self._thread.shutdown()
             self._writer.close()
 
-    def _write_group(self) -> None:
-        if len(self._waiting) > 1:
-            self._waiting = [conform(self._schema, pa.concat_tables(self._waiting))]
-        for group in self._waiting:
+    def _write_group(self, pieces: list[pa.Table]) -> None:
+        if len(pieces) > 1:
+            pieces = [conform(self._schema, pa.concat_tables(pieces))]
+        for group in pieces:
             self._writer.write_table(group)
-        self._waiting, self._rows_waiting = [], 0
 
 
 def read_pieces(path: Path, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
