@@ -4,6 +4,7 @@ import pytest
 from idle_checks import PLANTED, check_planted_cause
 from made_host import CALL_NS, Program
 from made_tables import MS, US
+from sampled_stacks import GET, ITEM, MAIN, TRAIN, always, sampled_run
 from stored_tables import views_of
 
 from warpmeter.analyses.timeline import host
@@ -194,3 +195,11 @@ def test_the_wait_for_a_graph_belongs_to_the_line_that_replays_it():
 
     first = Program().repeat(replays).rows("idle_causes")[0]
     assert (first["cause"], first["python_line"]) == ("launching", 9)
+
+
+@pytest.mark.parametrize(("other", "cause"), [("waiting", "no-input"), ("python", "no-cuda-call")])
+def test_waiting_for_input_is_host_bound_only_if_a_worker_is_busy(other, cause):
+    threads = (MAIN, always(TRAIN, GET, state="waiting")), (-7, always(ITEM, state=other))
+    views = views_of(sampled_run(*threads))
+    assert [row["cause"] for row in views.rows("idle_causes")] == [cause]
+    assert views.rows("activity")[0]["host_bound"] == (other == "python")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from warpmeter.analyses.host_time import HOST_GROUPS, HOST_TIME, moments
-from warpmeter.analyses.host_time.activities import blame
+from warpmeter.analyses.host_time.activities import Blamed, blame
 from warpmeter.analyses.host_time.rows import Row, host_rows
 from warpmeter.analyses.host_time.stacks import Stacks
 from warpmeter.analyses.sql import Sql
@@ -53,7 +53,8 @@ def _has_names(run: StoredRun) -> bool:
 
 
 def _host_time(run: StoredRun, sql: Sql) -> Iterator[Row]:
-    stacks, blamed = Stacks(run.read("host_stacks").to_pylist()), defaultdict(list)
+    stacks = Stacks(run.read("host_stacks").to_pylist())
+    blamed: dict[int, list[Blamed]] = defaultdict(list)
     moments.find_moments(sql, stacks)
     others = moments.meanwhile(sql)
     for row in moments.idle_shares(sql).to_pylist():

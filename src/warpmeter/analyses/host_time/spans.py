@@ -1,14 +1,13 @@
 """A run's `host_spans`: what each process was at, all along. They do not depend on its gaps."""
 
 from collections.abc import Iterator
-from functools import cache
 
 import pyarrow as pa
 
 from warpmeter.analyses.host_time import HOST_SPANS, moments
 from warpmeter.analyses.host_time.activities import blame
 from warpmeter.analyses.host_time.rows import place_words
-from warpmeter.analyses.host_time.stacks import Stacks
+from warpmeter.analyses.host_time.stacks import Stack, Stacks
 from warpmeter.analyses.sql import Sql
 from warpmeter.store.schemas import from_columns
 from warpmeter.store.stored import StoredRun
@@ -39,7 +38,7 @@ FROM moments
 
 
 def analyse(run: StoredRun) -> Iterator[tuple[str, pa.Table]]:
-    stacks, words = Stacks(run.read("host_stacks").to_pylist()), cache(place_words)
+    stacks = Stacks(run.read("host_stacks").to_pylist())
     with Sql(run) as sql:
         moments.find_launchers(sql)
         moments.find_moments(sql, stacks)
@@ -47,9 +46,17 @@ def analyse(run: StoredRun) -> Iterator[tuple[str, pa.Table]]:
         activities, labels = [], []
         for row in kinds.to_pylist():
             activities.append(next(blame(row, stacks, others(row))).activity)
-            labels.append(words(place) if (place := stacks[row["stack"]].place) else "")
+            labels.append(_label(stacks[row["stack"]]))
         for name, texts in (("activity", activities), ("label", labels)):
             kinds = kinds.append_column(name, pa.array(texts, pa.string()))
         spans = sql(_SPANS, named=kinds)
     columns = dict(zip(spans.column_names, spans.columns, strict=True))
     yield "host_spans", from_columns(HOST_SPANS, columns, **run.identity)
+
+
+def _label(stack: Stack) -> str:
+    """A script's one line can hold all its work. Then the library's function says more."""
+    if not stack.place:
+        return ""
+    is_vague = stack.place.function == "<module>" and stack.below
+    return (f"{stack.below[-1].function} from " if is_vague else "") + place_words(stack.place)

@@ -104,10 +104,10 @@ SLOW_STEPS: Columns = {
 ANALYSES = (
     Analysis(
         name="timeline",
-        version=8,
+        version=9,
         per="run",
         reads=(
-            *(*WORK_VIEWS, "calls", "untraced_steps", "metrics", "shapes"),
+            *(*WORK_VIEWS, "calls", "host_spans", "untraced_steps", "metrics", "shapes"),
             *("stretch", "stretch_spans", "steps", "launch_steps"),
         ),
         writes={

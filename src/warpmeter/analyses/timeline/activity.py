@@ -45,7 +45,8 @@ def activity(
     kernels = work.start[work.is_kernel]
     launches = int((np.searchsorted(kernels, closes) - np.searchsorted(kernels, opens)).sum())
 
-    waiting = sum(row["idle_ns"] for row in causes if row["cause"] != CAUSE_NAMES[Cause.QUEUED])
+    not_the_hosts = [CAUSE_NAMES[cause] for cause in (Cause.QUEUED, Cause.NO_INPUT)]
+    waiting = sum(row["idle_ns"] for row in causes if row["cause"] not in not_the_hosts)
     tracing_ns = None
     if profiling_ns is None and run["tracing_ns_per_launch"] is not None:
         # All that tracing cost the host may have become waiting for it, and no more.
@@ -69,7 +70,7 @@ def activity(
 def _one_off_ns(device: Device, steps: int, *, is_cold: bool) -> int:
     """Waiting for the host that need not recur. A cold program loads each kernel's code first."""
     gaps, work = device.gaps, device.work
-    waits = np.where(np.isin(gaps.cause, (Cause.QUEUED, Cause.UNSEEN)), 0, gaps.counted_ns)
+    waits = gaps.counted_ns * ~np.isin(gaps.cause, (Cause.QUEUED, Cause.NO_INPUT, Cause.UNSEEN))
     once = np.zeros(len(waits), bool)
     if is_cold:
         kernels = np.flatnonzero(work.is_kernel)

@@ -31,7 +31,8 @@ class Cause(IntEnum):
     ALLOCATION = 7
     LOADING = 8
     OTHER_CALL = 9
-    UNSEEN = 10
+    NO_INPUT = 10
+    UNSEEN = 11
     """No idle time: see `unseen`."""
 
 

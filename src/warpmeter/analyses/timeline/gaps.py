@@ -35,7 +35,7 @@ class Gaps:
     @classmethod
     def of(cls, holes: Spans, explained: Explained, spans: Spans) -> Self:
         edges = np.concatenate(spans)
-        cuts = edges[holds(holes, edges) & holds(holes, edges - 1)]
+        cuts = edges[holds(holes, edges) & holds(holes, edges - 1) & ~np.isin(edges, holes[0])]
         start, end = (np.sort(np.append(times, cuts), kind="stable") for times in holes)
         hole = np.searchsorted(holes[0], start, side="right") - 1 if len(cuts) else slice(None)
         why = explained.cause[hole], explained.call[hole], explained.line[hole]

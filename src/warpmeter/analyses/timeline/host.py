@@ -82,6 +82,7 @@ class Host:
                 if work["call_start_ns"].null_count < len(work):
                     self._read_work(work.filter(work["call_start_ns"].is_valid()))
         self._read_calls(run.read("calls"))
+        self._without_input = _without_input(run)
 
     def explain(self, device: int, kernel_starts: Integers, tail: tuple[int, int]) -> Explained:
         """`tail` is the stretch's end, where a gap may end with no work, and a process in it."""
@@ -103,8 +104,20 @@ class Host:
                 line[gaps] = np.where(
                     awaited, self._awaited_line(ends, gaps), self._call_line[blamed]
                 )
+        self._mark_no_input(ends, cause, line)
         line[cause <= Cause.QUEUED] = MISSING
         return Explained(cause, call, line, (ends.queued != NO_CALL) & (ends.queued <= ends.start))
+
+    def _mark_no_input(self, ends: _Ends, cause: NDArray[np.int8], line: Codes) -> None:
+        """For most of such a gap, the stacks show a wait, and no thread or worker at work."""
+        for process, rows in self._without_input.items():
+            gaps = np.flatnonzero((cause == Cause.NO_CUDA_CALL) & (ends.process == process))
+            edges = np.column_stack([rows[0], rows[0] + rows[1]]).ravel()
+            until = np.repeat(np.append(0, np.cumsum(rows[1])), 2)[1:-1]
+            start, end = ends.start[gaps], ends.end[gaps]
+            waited = np.interp(end, edges, until) - np.interp(start, edges, until)
+            gaps = gaps[2 * waited > end - start]
+            cause[gaps], line[gaps] = Cause.NO_INPUT, MISSING
 
     def waiting_until(self, moments: Integers) -> Integers:
         """When the synchronization that was under way at each moment returned, or that moment."""
@@ -214,6 +227,18 @@ class Host:
         if _LINE[0] not in rows.column_names:
             return np.full(len(rows), MISSING, np.int32)
         return np.where(rows[_LINE[0]].is_valid(), self.names.number(rows, _LINE), MISSING)
+
+
+def _without_input(run: StoredRun) -> dict[int, tuple[Integers, Integers]]:
+    """Starts and lengths, by process. An imported trace does not show whether workers were busy."""
+    if run.row["origin"] == "imported":
+        return {}
+    spans = run.read("host_spans")
+    spans = spans.filter(
+        equals(spans, "activity", "requests") | equals(spans, "activity", "waiting")
+    )
+    process, start, ns = (integers(spans, name) for name in ("process", "start_ns", "duration_ns"))
+    return {one: (start[process == one], ns[process == one]) for one in set(process.tolist())}
 
 
 def _by_name(call: str) -> Cause:

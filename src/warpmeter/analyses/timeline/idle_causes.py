@@ -21,6 +21,7 @@ _WORDS = {
     Cause.PAGEABLE_COPY: "copying pageable memory",
     Cause.ALLOCATION: "allocating and freeing memory",
     Cause.LOADING: "loading or compiling code",
+    Cause.NO_INPUT: "waiting for input, as a server does with no requests",
     Cause.OTHER_CALL: "another slow CUDA call",
 }
 # A line with less of its cause's time is one among many, and naming it would mislead.

@@ -20,8 +20,10 @@ from warpmeter.support.columns import MISSING, Integers
 # So many moments are spread evenly over the trace, and so many more over each kind of its events.
 MOMENTS = 3_000
 # Ranges that PyTorch opens by itself.
-_PYTORCHS = ("ProfilerStep", "Optimizer.", "enumerate(DataLoader)", "DistributedDataParallel")
-_PYTORCHS += ("FullyShardedDataParallel", "FSDP::", "nccl:", "Torch-Compiled Region", "## Call")
+_PYTORCHS = (
+    *("ProfilerStep", "Optimizer.", "enumerate(DataLoader)", "DistributedDataParallel"),
+    *("FullyShardedDataParallel", "FSDP::", "nccl:", "Torch-Compiled Region", "## Call"),
+)
 _STATES = {"sleep": "sleeping", "wait": "waiting", None: None}
 
 

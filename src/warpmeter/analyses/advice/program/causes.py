@@ -19,7 +19,9 @@ def causes() -> dict[str, dict[str, Any]]:
 
 def program_fix(code: str, variant: str | None, framework: str | None) -> str:
     texts = causes()[code][variant] if variant else causes()[code]
-    return " ".join(filter(None, (texts["fix"], texts.get(framework, texts.get("other")))))
+    return " ".join(
+        filter(None, (texts["fix"], texts.get(framework or "other", texts.get("other"))))
+    )
 
 
 def framework_of(run: StoredRun, shapes: Sequence[Mapping[str, Any]]) -> str | None:

@@ -19,9 +19,8 @@ Row = Mapping[str, Any]
 # With fewer gaps, and fewer than one a step, it is no habit.
 FEWEST_GAPS = 5
 _CODES = {"synchronization": "needless-synchronization", "allocation": "repeated-allocation"}
-# Activities of `host_time`: the host's own work, and waits that no change to the program ends.
+# The activities of `host_time` that are the host's own work.
 _WORK = ("computing", "blocked", "sleeping", "garbage-collection", "gil", "worker")
-_NO_WORK = ("requests", "waiting")
 # Fewer sampled stacks do not tell what the work is.
 FEWEST_SAMPLES = 8
 # Of the wait for launches: the share before graphs, and the part of it before their calls.
@@ -96,12 +95,10 @@ class Waiting:
                 variant = _variant(row)
                 pieces.setdefault((variant, row["loader"] or row["function"]), []).append(row)
         piece = max(pieces.values(), key=_ns, default=[])
-        without_work = _ns([row for row in self._host_time if row["activity"] in _NO_WORK])
-        left = max(_ns(rows) - without_work, 0)
         samples = sum(FEWEST_SAMPLES if r["method"] == "traced" else r["samples"] for r in piece)
         if (
             samples >= FEWEST_SAMPLES
-            and _ns(piece) >= NAMED_LINE_SHARE * left
+            and _ns(piece) >= NAMED_LINE_SHARE * _ns(rows)
             and (rows or self._steps)
         ):
             first = max(piece, key=lambda row: row["idle_ns"])
@@ -111,12 +108,9 @@ class Waiting:
             evidence = f"{self._idle(piece, scope)}, while the host is {first['description']}."
             place = first["file"], first["line"]
             yield Waste("host-work", _ns(piece) * kept, evidence, *place, _variant(first))
-        elif left:
-            part = left / _ns(rows)
-            evidence = f"{self._idle(rows, scope, part)}: {rows[0]['description']}."
-            yield Waste(
-                "host-work", part * scope.idle_ns("no-cuda-call"), evidence, *self._place(rows[0])
-            )
+        elif rows:
+            evidence = f"{self._idle(rows, scope)}: {rows[0]['description']}."
+            yield Waste("host-work", scope.idle_ns("no-cuda-call"), evidence, *self._place(rows[0]))
 
     def _pageable(self, rows: Sequence[Row], scope: Scope) -> Waste:
         """The waits around such copies, and what the copies take beyond the link's speed."""
