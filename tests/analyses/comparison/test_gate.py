@@ -105,8 +105,9 @@ def test_a_slowdown_in_a_doubtful_run_is_unsettled(gate, first, second, remedy):
         (once(("a", 100), ("b", 100)), once(("a", 100), status="partial")),
         (once(("a", 100), ("b", 100)), once(("a", 100), ("b", None))),
         (once(("a", 100), ("b", None)), once(("a", 100), ("b", None))),
+        (once(("a", 100), ("b", 100)), once(("a", 100), ("c", 10), ("d", None))),
     ],
-    ids=["slowed baseline", "lost launches", "lost time", "never timed"],
+    ids=["slowed baseline", "lost launches", "lost time", "never timed", "untimed new work"],
 )
 def test_what_could_hide_a_slowdown_is_unsettled(gate, before, after):
     assert gate(before, after, DURATION).status == "unsettled"

@@ -35,13 +35,14 @@ def relative_length(old: Samples, new: Samples, pairs: Pairs) -> float | None:
 
 
 class Unmatched:
-    """With it go the matched kernels that took or gave up launches. Where no work went, the added
-    work has nothing to be held against, and everything goes with it.
+    """The gone and the added kernels, with the matched ones that took or gave up launches.
+
+    If the first side has none of these, added work is judged together with all the rest.
     """
 
     def __init__(self, old: Samples, new: Samples, pairs: Pairs, length: float) -> None:
         self._sides, self._is_kernel = (old, new), new.kind == "kernel"
-        counts = [_counts(old, old, 1), _counts(new, old, length)]
+        counts = [_counts(old, old, 1).round(6), _counts(new, old, length).round(6)]
         rows = _rows(old, new, pairs)
         before, after = (median(own)[row] for own, row in zip(counts, rows, strict=True))
         stays = np.isclose(before, after, rtol=SAME_WITHIN)
@@ -70,7 +71,9 @@ class Unmatched:
                 weights = quotient(weights, weights.sum(axis=0))
             total = np.nansum(weights * values, axis=0)
             total = np.fmax.reduce(values, axis=0) if metric in RESOURCES else total
-            total = np.where(np.isfinite(values).any(axis=0), total, np.nan)
+            # Counters may be of chosen kernels only, but every launch must have its time.
+            is_lost = (np.isnan(values) & (counts > 0)).any(axis=0) & (metric == DURATION)
+            total = np.where(np.isfinite(values).any(axis=0) & ~is_lost, total, np.nan)
             resolution = np.nansum(weights[:, 0] * own.resolution)
             if metric == DURATION and not per_launch and not np.isclose(*launches):
                 resolution += STRAY_SHARE * np.nan_to_num(side.total.values[0, 0]) / 2
