@@ -32,16 +32,18 @@ TURNS, TURN_S = 10, 0.05
 WINDOW_S = 5
 
 
-def attach(pid: int, seconds: float, capture: Path, sample: bool = False) -> int:
-    """Gives the number of kernels that were traced. It stores no tables, to be quick."""
+def attach(pid: int, seconds: float, capture: Path, sample: bool = False) -> bool:
+    """Whether each launch was recorded, with its own kernels. It stores no tables, to be quick."""
     request = request_for(Options(sample=sample), ["busy"])
     invocation = Invocation(("busy",), all_cards=True, pids=(pid,))
     with timing_pass(request, invocation, capture) as timing, recording(*timing):
         time.sleep(seconds)
-    return sum(len(log.rows.kernels) for log in read_capture(capture).logs(0))
+    (log,) = read_capture(capture).logs(0)
+    calls = log.rows.launches["call"]
+    return 0 < len(calls) == len(np.intersect1d(calls, log.rows.kernels["call"]))
 
 
-def _apart(work, *arguments) -> int:
+def _apart(work, *arguments) -> bool:
     """NVML and the sampler's host library stay out of the process that programs are forked from."""
     with ProcessPoolExecutor(1, FORK) as pool:
         return pool.submit(work, *arguments).result()
@@ -59,7 +61,7 @@ def _batter(worker: int, folder: Path) -> Counter[str]:
         for turn in range(ATTACHES_EACH):
             arguments = (program.process.pid, 1 if turn == killed else 0.1, folder / "capture.zip")
             if turn != killed:
-                tally["recorded" if _apart(attach, *arguments) else "EMPTY"] += 1
+                tally["recorded" if _apart(attach, *arguments) else "recorded wrongly"] += 1
             elif child := os.fork():
                 time.sleep(random.uniform(0, 0.8))
                 os.kill(child, signal.SIGKILL)
@@ -105,8 +107,9 @@ def stall(folder: Path) -> None:
         program.running.set()
         for sample in (False, False, True, True):
             rounds = program.rounds
-            _apart(attach, program.process.pid, 0.3, folder / "capture.zip", sample)
-            longest.append(f"{1e3 * program.seconds_since(rounds).max():.0f}")
+            is_right = _apart(attach, program.process.pid, 0.3, folder / "capture.zip", sample)
+            wrongly = "" if is_right else " (recorded wrongly)"
+            longest.append(f"{1e3 * program.seconds_since(rounds).max():.0f}{wrongly}")
         program.running.clear()
         after = _speed_ratio(program, control) / before - 1
         usual = 1e3 * np.median(control.seconds_since(0))

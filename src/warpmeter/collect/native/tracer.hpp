@@ -39,6 +39,7 @@ class Tracer final : public Collector {
   CUdevice first_use(CUcontext context);
   void steer(Call call, CUcontext context);
   void keep_time();
+  void step_aside();
 
   // These need the mutex.
   void open(bool cut);
@@ -63,6 +64,14 @@ class Tracer final : public Collector {
   // Launches are beats: while recording, and `untraced_` in a pause.
   std::atomic<bool> following_ = window_.is_steered(), untraced_ = false;
   Beats beats_;
+  // CUPTI counts the calls that a thread is in, if they began while activity was on. It misses the
+  // end of one whose callback is off by then. From there on, all that thread's calls get one
+  // number, and after three such misses they get no callbacks. So every callback lingers after a
+  // window, until the calls that began within it have returned.
+  std::atomic<bool> has_activity_ = false;
+  std::atomic<int> calls_under_way_ = 0;
+  bool lingers_ = false;
+  int quiet_looks_ = 0;
   Contexts contexts_;
   StreamCaptures captures_;
   Graphs graphs_;

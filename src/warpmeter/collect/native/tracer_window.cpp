@@ -40,7 +40,22 @@ void Tracer::start() {
       const std::lock_guard lock(mutex_);
       end(true);
     });
+    as_collector([this] {
+      for (std::unique_lock lock(mutex_); lingers_; guarded([this] { step_aside(); })) {
+        wake_.wait_for(lock, std::chrono::nanoseconds(kLookPeriodNs));
+      }
+    });
   });
+}
+
+// The runtime's call ends a little after the driver's within it, so it waits for a second look.
+void Tracer::step_aside() {
+  quiet_looks_ = calls_under_way_ ? 0 : quiet_looks_ + 1;
+  if (!lingers_ || quiet_looks_ < 2) return;
+  lingers_ = false;
+  untraced_ = window_.is_paused();
+  wake_.notify_all();
+  choose_callbacks();
 }
 
 void Tracer::keep_time() {
@@ -52,6 +67,7 @@ void Tracer::keep_time() {
     wake_.wait_for(lock, std::chrono::nanoseconds(kLookPeriodNs));
     if (window_.is_over()) break;
     window_.look();
+    step_aside();
     const bool is_free = !captures_.any();
     if (is_free) {
       beats_.anchor_at(window_.anchor());
@@ -117,6 +133,8 @@ void Tracer::sample(CUdevice device) {
 // Activity is on for longer than the calls are followed, so every logged launch gets its time.
 void Tracer::open(bool cut) {
   beats_.release();
+  has_activity_ = true;
+  lingers_ = false;
   enable_activity();
   memory_.reset_peaks();
   own_ns_ = own_launches_ = 0;
@@ -134,9 +152,11 @@ void Tracer::close(bool cut) {
   guarded([&] {
     record_nvtx(false);
     settle();
-    end_activity(cut);
-    untraced_ = cut && window_.is_steered();
+    lingers_ = cut;
     if (cut) choose_callbacks();
+    end_activity(cut);
+    has_activity_ = false;
+    quiet_looks_ = 0;
     // What was allocated before the collector came is not known.
     if (!attached_) memory_.log_peaks();
     Record("overhead").add("launches", own_launches_.load()).add("ns", own_ns_.load()).write();
@@ -174,6 +194,7 @@ void Tracer::choose_callbacks() {
   const bool all = recording_ || (captures_.any() && has_tagger() && !window_.is_over());
   want_tags(all);
   listen_to_calls([this, all](Call call) {
+    if (lingers_ || call == Call::other) return lingers_;
     if (untraced_ && (is_launch(call) || call == Call::copy || call == Call::synchronize))
       return true;
     return all || is_steering(call) || changes_memory(call) || call == Call::graph_instantiate;
@@ -182,14 +203,16 @@ void Tracer::choose_callbacks() {
 
 void Tracer::wait_until_over() {
   std::unique_lock lock(mutex_);
-  wake_.wait(lock, [this] { return window_.is_over(); });
+  wake_.wait(lock, [this] { return window_.is_over() && !lingers_; });
 }
 
 void Tracer::finish() {
   {
     const std::lock_guard lock(mutex_);
     end(false);
+    lingers_ = false;
   }
+  wake_.notify_all();
   if (timekeeper_.joinable()) timekeeper_.join();
 }
 

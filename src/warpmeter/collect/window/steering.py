@@ -22,8 +22,8 @@ from warpmeter.collect.window.progress import Recorded
 from warpmeter.collect.window.untraced import Beating, Stopwatch
 from warpmeter.support.findings import Finding, finding
 
-# The fewest steps in which an analysis finds the loop again. One more warms the tracing up.
-FEWEST_STEPS = 3
+# The fewest steps in which an analysis finds the loop again, and those that may be slow at first.
+FEWEST_STEPS, SPARE_STEPS = 3, 3
 # A loop is tried once it has lasted so long, and is believed after so long.
 TRIED_NS, BELIEVED_NS = 0.1e9, 3e9
 # A meagre loop is believed only after more steps than a model has tensors, or after so long.
@@ -86,7 +86,7 @@ class AfterDuration(Steering):
 class ForSteps(Steering):
     def __init__(self, orders: Orders, steps: int) -> None:
         super().__init__(orders)
-        self._asked, self._wanted = steps, max(steps, FEWEST_STEPS) + 2
+        self._asked, self._wanted = steps, max(steps, FEWEST_STEPS) + SPARE_STEPS
         self._attempts: list[_Attempt] = []
         self._present: _Attempt | None = None
         self._next_search, self._searched = 0.0, 0
