@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import cache
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import pyarrow as pa
 
@@ -57,7 +57,7 @@ class Sql(ExitStack):
         with warnings.catch_warnings():
             # Of a copy of the rows. Without it, DuckDB plans each query twice, which costs more.
             warnings.simplefilter("ignore", UserWarning)
-            return self._cursor.execute(text).to_arrow_table()
+            return cast("pa.Table", self._cursor.execute(text).to_arrow_table())
 
     def batches(self, text: str, /, **tables: pa.Table) -> Iterator[pa.Table]:
         """For large results. Run nothing else in the session meanwhile."""

@@ -207,3 +207,12 @@ def test_ranges_that_count_up_share_a_row_beyond_a_thousand():
     tables = with_columns(tables, nvtx=[f"request {n}" for n in range(1200)])
     sizes = [row["launches"] + row["launches_outside"] for row in views_of(tables).rows("groups")]
     assert sorted(sizes) == [1] * 1000 + [200]
+
+
+def test_what_is_no_number_or_takes_no_time_gives_no_figure():
+    counters = {BYTES: [1, 2], WRITTEN: [1, 2], "a.sum": [float("inf"), 5]}
+    found = by_name(
+        views_of(run(("k", 0), ("k", 0), counters=counters)), "kernel_metrics", "metric"
+    )
+    assert "DRAM bandwidth" not in found
+    assert (found["a.sum"]["per_launch"], found["a.sum"]["complete"]) == (5, False)

@@ -84,7 +84,7 @@ VIEWS: dict[str, Columns] = {
 ANALYSES = (
     Analysis(
         name="kernels",
-        version=4,
+        version=5,
         per="run",
         reads=("launches", "launch_steps", "steps", "metrics", "derived", "shared_memory"),
         writes=VIEWS,

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from warpmeter.analyses.kernels import PLACES, RESOURCES, UNNAMED
 from warpmeter.analyses.kernels.sites import OF_SITES, named_sites
 from warpmeter.analyses.sql import Sql, beside
-from warpmeter.support.columns import coded_text, codes
+from warpmeter.support.columns import encoded_text
 from warpmeter.support.row_keys import row_keys
 
 _SHAPE = ("kernel", "symbol", "grid", "block")
@@ -32,8 +33,8 @@ def _joined(table: str, columns: tuple[str, ...]) -> str:
 # An atom's number holds its form, its site, and three flags.
 _ATOMS = f"""
 CREATE TEMP TABLE members AS
-SELECT launches.launch, process::INT AS process, step::INT AS step, duration_ns::DOUBLE AS ns,
-    coalesce(invocations, 1)::INT AS weight,
+SELECT launches.launch, process, step::INT AS step, duration_ns::DOUBLE AS ns,
+    greatest(invocations, 1)::DOUBLE AS weight,
     (form << 32) + (site << 3) + 4 * in_stretch::INT + 2 * (selected IS NOT false)::INT
         + (duration_ns NOT NULL)::INT AS atom
 FROM launches POSITIONAL JOIN (SELECT in_stretch, step FROM launch_steps)
@@ -45,7 +46,7 @@ SELECT atom, launches, total_ns, atom & 4 > 0 AS in_stretch, atom & 2 > 0 AS pic
     {", ".join((*PLACES, *OF_SITES, *RESOURCES))}, NULL::INT AS range,
     0::DOUBLE AS counted, NULL::DOUBLE AS counted_ns, NULL::TEXT AS method
 FROM (
-    SELECT atom, sum(weight)::DOUBLE AS launches, sum(weight * ns) AS total_ns
+    SELECT atom, sum(weight) AS launches, sum(weight * ns) AS total_ns
     FROM members GROUP BY atom
 ) JOIN forms ON form = atom >> 32 JOIN sites ON site = (atom >> 3) % (1 << 29)
 """
@@ -68,13 +69,15 @@ def read_members(sql: Sql) -> tuple[pa.Table, dict[str, Any]]:
     firsts = ("min(launch) AS launch", "first(cluster) AS cluster")
     forms = sql(_DISTINCT.format(", ".join((*_FORM, *firsts))))
     places = sql(_DISTINCT.format(", ".join(_PLACE)))
-    (shape, first), (kernel, words) = row_keys(forms, _SHAPE), codes(forms, "kernel")
+    shape, first = row_keys(forms, _SHAPE)
+    kernel = pc.if_else(pc.equal(forms["kernel"], ""), None, forms["kernel"])
+    kernels = encoded_text(kernel.fill_null(UNNAMED["kernel"]))
     site, sites, names = named_sites(places)
-    numbers = pa.table({"form": np.arange(len(forms)), "shape": shape, "kernel_id": kernel})
-    sql(
-        _ATOMS, forms=beside(forms, numbers), places=places.append_column("site", site), sites=sites
-    )
-    kernels = coded_text(np.arange(len(words)), [word or UNNAMED["kernel"] for word in words])
-    shapes = forms.select(["symbol", "grid", "block", "cluster", "launch"]).take(first)
-    named = pa.table({"shape": np.arange(len(first)), "kernel": kernels.take(kernel[first])})
-    return beside(shapes, named), {"kernel": kernels, **names}
+    numbers = {"form": np.arange(len(forms)), "shape": shape, "kernel_id": kernels.indices}
+    forms = beside(forms, pa.table(numbers))
+    sql(_ATOMS, forms=forms, places=places.append_column("site", site), sites=sites)
+    shapes = forms.select(["shape", "symbol", "grid", "block", "cluster", "launch"])
+    return shapes.append_column("kernel", kernels).take(first), {
+        "kernel": kernels.dictionary,
+        **names,
+    }

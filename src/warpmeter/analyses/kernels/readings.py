@@ -40,8 +40,8 @@ FROM (SELECT name, count(*) AS n, min(range) AS first FROM {_LOOSE} GROUP BY nam
 GROUP BY name ORDER BY atom DESC
 """
 _OF_RANGES = f"""
-UNION ALL BY NAME SELECT atom, 'counter' AS source, metric, method, unit, reason, value, low, high,
-    1 AS w, 1 AS t, row_number() OVER () AS place
+UNION ALL BY NAME SELECT atom, 'counter' AS source, metric, method, unit, reason, low, high,
+    finite(value) AS value, 1 AS w, 1 AS t, row_number() OVER () AS place
 FROM {_LOOSE} JOIN counted_ranges USING (name)
 """
 _RANGE_ATOMS = """
@@ -58,8 +58,9 @@ SELECT atom, source, metric, method, value NOT NULL AS known, atom < 0 AS of_ran
     sum(t) AS t, sum(t * value) AS t_value, sum(t * low) AS t_low, sum(t * high) AS t_high,
     min(value) AS least, max(value) AS most
 FROM (
-    FROM (SELECT *, row_number() OVER () AS place FROM ({readings})) JOIN (
-        SELECT launch, atom, weight::DOUBLE AS w, w * greatest(ns, 2 ** -30) AS t FROM members
+    FROM (SELECT * REPLACE (finite(value) AS value), row_number() OVER () AS place
+        FROM ({readings})) JOIN (
+        SELECT launch, atom, weight AS w, w * greatest(ns, 2 ** -30) AS t FROM members
     ) USING (launch) {of_ranges}
 ) GROUP BY atom, source, metric, method, known;
 
@@ -70,7 +71,7 @@ FROM sums GROUP BY of_ranges, source, metric, method ORDER BY min(place)
 _MEASURED = """
 CREATE TEMP TABLE filled AS
 SELECT atom, number, CASE WHEN NOT known THEN reason END AS reason, w * known::INT AS measured,
-    measured AS n, CASE WHEN known AND atom >= 0 AND atom & 1 = 1 THEN t END AS ns,
+    measured AS n, CASE WHEN known AND atom >= 0 AND atom & 1 = 1 THEN round(t) END AS ns,
     ns AS covered_ns,
     CASE WHEN rollup = 'rate' THEN t ELSE w END * known::INT AS below,
     CASE WHEN rollup = 'rate' THEN t_value ELSE w_value END AS above,

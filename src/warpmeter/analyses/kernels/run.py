@@ -51,7 +51,7 @@ def summarize(run: StoredRun) -> Iterator[Piece]:
             yield from by_kind(figures.step_figures(sql, run), "step_groups")
         if has_callers:
             rows = sql(figures.CALLERS)
-            kernel = names["kernel"].take(rows["id"])
+            kernel = encoded_text(names["kernel"]).take(rows["id"])
             yield piece("kernel_callers", rows.append_column("kernel", kernel))
 
 

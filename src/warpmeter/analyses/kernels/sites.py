@@ -8,14 +8,14 @@ from typing import Any
 import pyarrow as pa
 
 from warpmeter.analyses.kernels import PLACES, UNNAMED
-from warpmeter.store.schemas.types import FLAG, INTEGER, TEXT
+from warpmeter.store.schemas.types import FLAG, INTEGER, TEXT, Columns
 from warpmeter.support.columns import codes
 
 # Names that count up, such as "step 17", would make a group of every few launches.
 MOST_GROUPS = {"nvtx": 1_000, "operator": 20_000, "module": 20_000, "line": 20_000}
 OTHERS = "(further names)"
 
-OF_SITES = {"backward": FLAG, "rank": INTEGER, "device": INTEGER}
+OF_SITES: Columns = {"backward": FLAG, "rank": INTEGER, "device": INTEGER}
 _SITES = pa.schema({**{f"{kind}_name": TEXT for kind in PLACES}, **OF_SITES})
 # `3` in a list of modules, or `Block_3` as PyTorch's profiler numbers a class's instances.
 _NUMBERED = re.compile(r"([A-Z]\w*_)?\d+")

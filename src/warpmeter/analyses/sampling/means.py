@@ -43,7 +43,7 @@ class Mixture:
         normal = upper.T * scale * scale[:, None]
         np.fill_diagonal(normal, 1 + 1e-12)
         # Cholesky reads the lower half alone. The covariance is `root.T @ root`.
-        root = _inverse(np.linalg.cholesky(normal))
+        root = _inverse(np.asarray(np.linalg.cholesky(normal), np.float64))
         free = root.T @ (root @ (right * scale))
         return _not_negative(free, root) * scale, np.einsum("ij,ij->j", root, root) * scale**2
 
