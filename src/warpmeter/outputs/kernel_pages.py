@@ -27,6 +27,10 @@ class Line:
     text: str
     row: Row
     instructions: Sequence[Row]
+    cells: Sequence[str]
+    """Its figures, in words."""
+    heat: float
+    """How far its bar reaches, from 0 to 1."""
 
 
 @dataclass(frozen=True)
@@ -60,14 +64,15 @@ def kernel_pages(views: Views, details: Sequence[Row], listings: int | None = No
     for row, launch in zip(details, launches, strict=True):
         kernel = row["run_id"], row["kernel"]
         executed, own = instructions.get(launch, []), shares.get(kernel, [])
+        samples = sum(one["samples"] or 0 for one in executed)
         page = Page(
             row=row,
             advice=advice.get(kernel, []),
             figures=list(_figures(row)),
             units=[one for one in own if one["kind"] == "unit"],
             stalls=[one for one in own if one["kind"] == "stall"],
-            files=_files(lines.get(launch, []), executed),
-            samples=sum(one["samples"] or 0 for one in executed),
+            files=_files(lines.get(launch, []), executed, samples),
+            samples=samples,
         )
         pages.append(page)
     return pages
@@ -154,7 +159,7 @@ def _figures(row: Row) -> Iterator[tuple[str, str]]:
         )
 
 
-def _files(lines: Sequence[Row], instructions: Sequence[Row]) -> dict[str, list[Line]]:
+def _files(lines: Sequence[Row], instructions: Sequence[Row], every: int) -> dict[str, list[Line]]:
     compiled: dict[tuple[str | None, int | None], list[Row]] = defaultdict(list)
     for row in instructions:
         if row["inst_executed"]:
@@ -163,9 +168,10 @@ def _files(lines: Sequence[Row], instructions: Sequence[Row]) -> dict[str, list[
     for row in lines:
         text = row["source"] if row["source"] is not None else PurePosixPath(row["file"]).name
         own = compiled[row["file"], row["line"]]
-        files[row["file"]].append(Line(row["line"], text.expandtabs(4), row, own))
+        figures = cost_cells(row), (row["samples"] or 0) / (every or 1)
+        files[row["file"]].append(Line(row["line"], text.expandtabs(4), row, own, *figures))
     if unplaced := compiled[None, None]:
-        files[NO_LINE].append(Line(None, "", {}, unplaced))
+        files[NO_LINE].append(Line(None, "", {}, unplaced, cost_cells({}), 0))
 
     def samples(file: str) -> float:
         return float(sum(line.row.get("samples") or 0 for line in files[file]))

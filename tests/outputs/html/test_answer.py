@@ -185,8 +185,8 @@ def assert_fits_a_phone(page):
 def test_on_a_phone_source_shows_the_code_and_a_chart_keeps_most_of_the_width(ladder, open_page):
     page = open_page(ladder, phone=True)
     assert_fits_a_phone(page)
-    line = page.locator("#source tr:visible", has_text="sum += float(")
-    code, count = (line.locator(part).first.bounding_box() for part in (".code", "td"))
+    line = page.locator("#source .row:visible", has_text="sum += float(")
+    code, count = (line.locator(part).first.bounding_box() for part in (".code", "[data-label]"))
     assert code["width"] > 280 and code["x"] + code["width"] <= 400
     assert count["y"] >= code["y"] + code["height"]
     page.wait_for_function(

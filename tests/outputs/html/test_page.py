@@ -100,7 +100,7 @@ def test_the_history_follows_one_name_and_all_names_stay_text(results, open_page
         tables["lines"] = from_rows("lines", [{**line, "inst_executed": 5}])
     page = open_page(write_report(results, store(results, *runs, name=HOSTILE)))
     assert names(page) == [HOSTILE, HOSTILE]
-    assert page.locator(".source .code").first.inner_text() == HOSTILE
+    assert page.locator("#source .code").first.inner_text() == HOSTILE
     assert HOSTILE in page.locator("#chart-sweep .xtick").all_text_contents()
     lines = traces(page, "history").values()
     (line,) = (one for one in lines if "P=plain" in one["name"])
@@ -114,7 +114,9 @@ def test_real_captures_fill_the_source_and_shared_memory_sections(
     captures = (capture_tables(name) for name in ("regions/two_loops", "shared_memory/wgmma"))
     page = open_page(write_report(results, store(results, *captures)))
     # 32 warps, each of which multiplies 100,000 times.
-    loop = page.locator(".source tr", has_text="value *= shrink").locator("td").first.inner_text()
+    loop = (
+        page.locator("#source .row", has_text="value *= shrink").locator("span").nth(2).inner_text()
+    )
     assert int(loop.replace(",", "")) == pytest.approx(3_200_000, rel=0.01)
     assert traces(page, "shared")["wgmma"]["x"] == [256_000]
 

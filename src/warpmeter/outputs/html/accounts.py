@@ -7,7 +7,7 @@ from warpmeter.analyses.views import Row, Views
 from warpmeter.outputs import host_words, step_words
 from warpmeter.outputs.host_words import host_amount
 from warpmeter.outputs.html import tables as t
-from warpmeter.outputs.html.cells import ReportCell
+from warpmeter.outputs.html.cells import ReportCell, by_cell
 from warpmeter.support.quantities import time_text
 
 # The tables have the other cells' figures.
@@ -44,7 +44,7 @@ class Accounts:
 
 def steps(views: Views, cells: Sequence[ReportCell]) -> Accounts:
     """Of the process that sets the pace. The table has a row for each cell and process."""
-    stepping = _by_cell(views, "step_verdicts", cells)
+    stepping = by_cell(views, "step_verdicts", cells)
     shown = [_step(cell, own) for cell, own in stepping[:CELLS_SHOWN]]
     rows = [cell.keys | row | {"on": step_words.who(row)} for cell, own in stepping for row in own]
     columns = [
@@ -79,7 +79,7 @@ def _step(cell: ReportCell, verdicts: Sequence[Row]) -> Account:
 
 
 def host_time(views: Views, cells: Sequence[ReportCell]) -> Accounts:
-    waiting = _by_cell(views, "host_time", cells)
+    waiting = by_cell(views, "host_time", cells)
     leading = [
         (cell, own, rows)
         for cell, own in waiting
@@ -96,12 +96,3 @@ def host_time(views: Views, cells: Sequence[ReportCell]) -> Accounts:
     ]
     every = [cell.keys | row for cell, own in waiting for row in own]
     return Accounts(shown, t.Table("host_time", (), every))
-
-
-def _by_cell(
-    views: Views, view: str, cells: Sequence[ReportCell]
-) -> list[tuple[ReportCell, list[Row]]]:
-    by_run: dict[str, list[Row]] = {}
-    for row in views.rows(view):
-        by_run.setdefault(row["run_id"], []).append(row)
-    return [(cell, by_run[cell.run_id]) for cell in cells if cell.run_id in by_run]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from warpmeter.analyses.views import Views
 from warpmeter.outputs.html import tables as t
-from warpmeter.outputs.html.cells import ReportCell
+from warpmeter.outputs.html.cells import ReportCell, by_cell
 from warpmeter.outputs.html.overview import Card
 from warpmeter.support.kernel_names import short_name
 from warpmeter.support.quantity_names import WHOLE_PROGRAM
@@ -40,10 +40,9 @@ class Advice:
 
 
 def ranked_advice(views: Views, cells: Sequence[ReportCell], kernels: t.Table) -> Advice:
-    labels = {cell.run_id: cell.label for cell in cells}
-    own = [row for row in views.rows("advice") if row["run_id"] in labels]
-    rows = [{"cell": labels[row["run_id"]], **row} for row in own]
-    most = MOST_OF_A_CELL if len({row["cell"] for row in rows}) > 1 else MOST_SHOWN
+    advised = by_cell(views, "advice", cells)
+    rows = [{"cell": cell.label, **row} for cell, own in advised for row in own]
+    most = MOST_OF_A_CELL if len(advised) > 1 else MOST_SHOWN
     listed = {(row["run_id"], row["kernel"]): n for n, row in enumerate(kernels.page_rows)}
     entries = [
         Entry(

@@ -9,6 +9,7 @@ import pyarrow as pa
 from warpmeter.analyses.views import Row, Views
 from warpmeter.hardware.devices.device import Device
 from warpmeter.outputs.groups import Groups
+from warpmeter.outputs.html.tables import grouped
 
 
 @dataclass(frozen=True)
@@ -58,3 +59,11 @@ class ReportCell:
 def report_cells(views: Views) -> list[ReportCell]:
     kernels = Groups(views, "kernel")
     return [ReportCell(row, views, kernels) for row in views.rows("cells")]
+
+
+def by_cell(
+    views: Views, view: str, cells: Sequence[ReportCell]
+) -> list[tuple[ReportCell, list[Row]]]:
+    """The cells whose typical run has rows in a view, each with those."""
+    by_run = grouped(views.rows(view), "run_id")
+    return [(cell, rows) for cell in cells if (rows := by_run[cell.run_id,])]

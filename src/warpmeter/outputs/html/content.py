@@ -1,51 +1,28 @@
 """Everything that a report shows, gathered from an experiment's tables."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from warpmeter.outputs.html import accounts, memory, overview, projections, trends
-from warpmeter.outputs.html.advice import Advice, ranked_advice
+from warpmeter.outputs.html.advice import ranked_advice
 from warpmeter.outputs.html.cells import report_cells
 from warpmeter.outputs.html.groups import group_table
-from warpmeter.outputs.html.kernels import Kernels, kernel_tables
-from warpmeter.outputs.html.matrix import Matrix, matrix
+from warpmeter.outputs.html.kernels import kernel_tables
+from warpmeter.outputs.html.matrix import matrix
 from warpmeter.outputs.html.passed_on import PassedOnViews
 from warpmeter.outputs.html.roofline import roofline_chart
-from warpmeter.outputs.html.source import Source, source_listings
+from warpmeter.outputs.html.source import source_listings
 from warpmeter.outputs.html.tables import Table
-from warpmeter.outputs.html.timeline.section import Timelines, timelines
+from warpmeter.outputs.html.timeline.section import timelines
 from warpmeter.store.results import Experiment, Results
 
 
 @dataclass(frozen=True)
 class Content:
-    experiment: Experiment
-    gpus: Sequence[str]
-    origins: Sequence[str]
-    scope: str | None
-    """Where all runs have the same."""
-    cache_policies: Sequence[str]
-    damaged: Sequence[str]
-    cards: Sequence[overview.Card]
-    speedups: Table
-    ranking: Table
-    steps: accounts.Accounts
-    host: accounts.Accounts
-    advice: Advice
-    operators: Table
-    python_lines: Table
-    kernels: Kernels
-    timelines: Timelines
-    transfers: Table
-    shared_memory: Table
-    source: Source
-    matrix: Matrix | None
-    findings: Sequence[overview.FindingGroup]
-    runs: Table
+    sections: Mapping[str, Any]
+    """What `page/report.html.jinja` lays out, by the names that it uses."""
     charts: Mapping[str, Any]
-    plotted: Collection[int]
-    """The rows of `kernels` that have a point on the roofline."""
     tables: Sequence[Table]
     """Those that get a CSV file."""
 
@@ -60,7 +37,6 @@ def gather(results: Results, experiment: Experiment) -> Content:
     speedups = projections.speedups(views, cells)
     kernels = kernel_tables(views, cells, projected)
     ranking = overview.ranking_table(cells)
-    transfers = memory.transfer_table(views, cells)
     shared_memory = memory.shared_memory_table(cells)
     source = source_listings(cells)
     findings = overview.finding_table(views.table("findings"), labels)
@@ -68,8 +44,6 @@ def gather(results: Results, experiment: Experiment) -> Content:
     ways = matrix(run_rows, finding_groups)
     steps, host = accounts.steps(views, cells), accounts.host_time(views, cells)
     advice = ranked_advice(views, cells, kernels.table)
-    operators = group_table(views, cells, "operator", "operators")
-    python_lines = group_table(views, cells, "line", "python_lines")
     run_table = overview.run_table(run_rows, labels)
     rooflines = roofline_chart(cells, kernels.table)
     charts = {
@@ -82,43 +56,35 @@ def gather(results: Results, experiment: Experiment) -> Content:
     def distinct(column: str) -> list[str]:
         return list(dict.fromkeys(filter(None, run_rows[column].to_pylist())))
 
-    return Content(
-        experiment=experiment,
-        gpus=distinct("gpu"),
-        origins=distinct("origin"),
-        scope=scopes.pop() if len(scopes := set(run_rows["scope"].to_pylist())) == 1 else None,
-        cache_policies=distinct("cache_policy") if kernels.metrics.rows else [],
-        cards=overview.cards(
-            cells, run_table, speedups, ranking, [ways.card] if ways else advice.cards
-        ),
-        steps=steps,
-        host=host,
-        advice=advice,
-        operators=operators,
-        python_lines=python_lines,
-        speedups=speedups,
-        ranking=ranking,
-        kernels=kernels,
-        timelines=timelines(cells),
-        transfers=transfers,
-        shared_memory=shared_memory,
-        source=source,
-        matrix=ways,
-        findings=finding_groups,
-        runs=run_table,
-        charts=charts,
-        plotted={point["row"] for chart in rooflines for point in chart["points"]},
-        tables=[
-            *(
-                advice.table,
-                kernels.table,
-                kernels.metrics,
-                kernels.callers,
-                operators,
-                python_lines,
-            ),
-            *(steps.table, host.table, projected, speedups, ranking, transfers),
-            *(shared_memory, *source.tables, findings, run_table),
-        ],
-        damaged=["/".join(path.parts[-2:]) for path in sorted(results.damaged)],
-    )
+    scopes = set(run_rows["scope"].to_pylist())
+    answers = [ways.card] if ways else advice.cards
+    tables = {
+        "speedups": speedups,
+        "ranking": ranking,
+        "operators": group_table(views, cells, "operator", "operators"),
+        "python_lines": group_table(views, cells, "line", "python_lines"),
+        "transfers": memory.transfer_table(views, cells),
+        "shared_memory": shared_memory,
+        "runs": run_table,
+    }
+    sections = tables | {
+        "experiment": experiment,
+        "gpus": distinct("gpu"),
+        "origins": distinct("origin"),
+        "scope": scopes.pop() if len(scopes) == 1 else None,
+        "cache_policies": distinct("cache_policy") if kernels.metrics.rows else [],
+        "cards": overview.cards(cells, run_table, speedups, ranking, answers),
+        "steps": steps,
+        "host": host,
+        "advice": advice,
+        "kernels": kernels,
+        "timelines": timelines(cells),
+        "source": source,
+        "matrix": ways,
+        "findings": finding_groups,
+        "plotted": {point["row"] for chart in rooflines for point in chart["points"]},
+        "damaged": ["/".join(path.parts[-2:]) for path in sorted(results.damaged)],
+    }
+    files = [kernels.table, kernels.metrics, kernels.callers, advice.table, steps.table, host.table]
+    files += [projected, *source.tables, findings, *tables.values()]
+    return Content(sections, charts, [table for table in files if table.rows])

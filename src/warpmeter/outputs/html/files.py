@@ -28,14 +28,10 @@ BEST_PACKING = 50
 
 
 def write_files(content: Content, folder: Path) -> Path:
-    paths = {table.name: folder / f"{table.name}.csv" for table in content.tables if table.rows}
-    for table in content.tables:
-        if table.rows:
-            with (
-                atomic_file(paths[table.name]) as scratch,
-                scratch.open("w", encoding="utf-8", newline="") as file,
-            ):
-                write_csv(_arrow(table), file)
+    paths = {table.name: folder / f"{table.name}.csv" for table in content.tables}
+    for table, path in zip(content.tables, paths.values(), strict=True):
+        with atomic_file(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+            write_csv(_arrow(table), file)
     with atomic_file(folder / PAGE) as scratch:
         scratch.write_text(_page(content, _held(paths)), encoding="utf-8")
     return folder / PAGE
@@ -78,7 +74,9 @@ def _page(content: Content, held: Mapping[str, object]) -> str:
 
         scripts += [Markup(get_plotlyjs()), _asset("charts.js")]
     return environment.get_template("report.html.jinja").render(
-        **vars(content),
+        **content.sections,
+        charts=content.charts,
+        tables=content.tables,
         style=Markup("").join(map(_asset, STYLES)),
         page_script=_asset("page.js"),
         scripts=scripts,

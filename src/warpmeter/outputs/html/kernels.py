@@ -1,6 +1,5 @@
 """The kernel table, and what opens under each of its rows."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ from warpmeter.analyses.resources import verdict_text
 from warpmeter.analyses.views import Row, Views
 from warpmeter.outputs.groups import Groups, coverage_text, value_text
 from warpmeter.outputs.html import tables as t
-from warpmeter.outputs.html.cells import ReportCell
+from warpmeter.outputs.html.cells import ReportCell, by_cell
 from warpmeter.outputs.html.groups import FIGURES, figure_columns, figure_notes
 from warpmeter.outputs.kernel_pages import Page, kernel_pages
 from warpmeter.outputs.leading_metrics import leading_metrics
@@ -62,19 +61,20 @@ class Kernels:
 
 
 def kernel_tables(views: Views, cells: Sequence[ReportCell], projections: t.Table) -> Kernels:
-    labels = {cell.run_id: cell.label for cell in cells}
     callers = [
-        {"cell": labels[row["run_id"]], **row}
-        for row in views.rows("kernel_callers")
-        if row["run_id"] in labels
+        {"cell": cell.label, **row}
+        for cell, own in by_cell(views, "kernel_callers", cells)
+        for row in own
     ]
-    projected, called = _by_kernel(projections.rows), _by_kernel(callers)
+    projected, called = (
+        t.grouped(rows, "run_id", "kernel") for rows in (projections.rows, callers)
+    )
     ranges = Groups(views, "range")
     entries = [(cell, cell.groups, kernel) for cell in cells for kernel in cell.kernels]
     entries += [(cell, ranges, one) for cell in cells for one in ranges.of_cell(cell.row)]
     entries.sort(key=lambda entry: -(entry[2]["total_ns"] or 0))
     columns = ("run_id", "kernel", "grid", "block", "launches")
-    shapes = _by_kernel(views.table("shapes", columns=columns).to_pylist())
+    shapes = t.grouped(views.table("shapes", columns=columns).to_pylist(), "run_id", "kernel")
     pages = _pages(views, [(cell.run_id, group["name"]) for cell, _, group in entries])
     rows, metrics = [], []
     details: list[Details] = []
@@ -115,13 +115,6 @@ def kernel_tables(views: Views, cells: Sequence[ReportCell], projections: t.Tabl
     ]
     table = t.Table("kernels", shown_columns, rows, figure_notes(rows, cells))
     return Kernels(table, details, t.Table("metrics", (), metrics), t.Table("callers", (), callers))
-
-
-def _by_kernel(rows: Sequence[Row]) -> defaultdict[tuple[str, str], list[Row]]:
-    found = defaultdict(list)
-    for row in rows:
-        found[row["run_id"], row["kernel"]].append(row)
-    return found
 
 
 def _shown(values: Sequence[Row], group: Row) -> list[Row]:

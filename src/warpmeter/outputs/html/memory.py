@@ -1,6 +1,5 @@
 """Bytes on the move: between host and device, and through shared memory."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,18 +16,20 @@ _TRANSFERS = ("direction", "copies", "bytes", "duration_ns", "bytes_per_s")
 
 
 def transfer_table(views: Views, cells: Sequence[ReportCell]) -> t.Table:
-    rows = []
-    every = views.rows("cell_transfers")
-    projected: defaultdict[tuple[str, str], dict[str, float]] = defaultdict(dict)
-    targets: dict[str, None] = {}
-    for one in views.rows("transfer_projections"):
-        targets[one["target"]] = None
-        column = f"projected_ns_{one['target']}"
-        projected[one["cell_id"], one["direction"]][column] = one["projected_ns"]
-    for cell in cells:
-        for own in (row for row in every if row["cell_id"] == cell.row["cell_id"]):
-            row = cell.keys | {column: own[column] for column in _TRANSFERS}
-            rows.append({**row, **projected[own["cell_id"], own["direction"]]})
+    copies = t.grouped(views.rows("cell_transfers"), "cell_id")
+    projections = views.rows("transfer_projections")
+    projected = t.grouped(projections, "cell_id", "direction")
+    targets = dict.fromkeys(one["target"] for one in projections)
+    rows = [
+        cell.keys
+        | {column: own[column] for column in _TRANSFERS}
+        | {
+            f"projected_ns_{one['target']}": one["projected_ns"]
+            for one in projected[own["cell_id"], own["direction"]]
+        }
+        for cell in cells
+        for own in copies[cell.row["cell_id"],]
+    ]
     columns = [
         t.CELL,
         t.Column("direction", "Direction", show=lambda text: text.replace("_", " ")),

@@ -140,10 +140,7 @@ def finding_groups(findings: t.Table) -> list[FindingGroup]:
 
 
 def _best(ranking: t.Table) -> list[Card]:
-    contests: dict[tuple[str, ...], list[t.Row]] = {}
-    for row in ranking.rows:
-        if row["best"]:
-            contests.setdefault((row["program"], row["gpu"], row["origin"]), []).append(row)
+    contests = t.grouped((row for row in ranking.rows if row["best"]), "program", "gpu", "origin")
     found = []
     for (program, *_), (first, *tied) in contests.items():
         params = " ".join(f"{k}={v}" for k, v in json.loads(first["params"] or "{}").items())

@@ -1,16 +1,18 @@
 """Source code with its counts, and the totals of its marked regions."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from warpmeter.outputs.html import tables as t
 from warpmeter.outputs.html.cells import ReportCell
+from warpmeter.outputs.kernel_pages import Line
 from warpmeter.sources.capture.regions import counts, spread
 from warpmeter.sources.capture.regions.work import INSTRUCTIONS
+from warpmeter.support.quantities import number_text
 
 # Each kernel's first launch is listed, up to this many kernels.
 LISTINGS = 12
@@ -37,9 +39,7 @@ class Listing:
     kernel: str
     launch: int
     regions: t.Table
-    files: dict[str, list[t.Row]]
-    most: float
-    """The largest count of any line, which the others' bars are drawn against."""
+    files: dict[str, list[Line]]
 
 
 @dataclass(frozen=True)
@@ -65,13 +65,11 @@ def source_listings(cells: Sequence[ReportCell]) -> Source:
     return Source(listings[:LISTINGS], len(listings[LISTINGS:]), tables)
 
 
-def _first_launches(view: pa.Table) -> dict[int, list[t.Row]]:
-    launches: defaultdict[int, list[t.Row]] = defaultdict(list)
-    if len(view):
-        first = view.group_by("kernel").aggregate([("launch", "min")])["launch_min"]
-        for row in view.filter(pc.is_in(view["launch"], first)).to_pylist():
-            launches[row["launch"]].append(row)
-    return launches
+def _first_launches(view: pa.Table) -> dict[tuple[int], list[t.Row]]:
+    if not len(view):
+        return {}
+    first = view.group_by("kernel").aggregate([("launch", "min")])["launch_min"]
+    return t.grouped(view.filter(pc.is_in(view["launch"], first)).to_pylist(), "launch")
 
 
 def _listing(
@@ -89,10 +87,26 @@ def _listing(
         for row in regions
         if row["metric"] == INSTRUCTIONS
     ]
-    files: dict[str, list[t.Row]] = {}
-    for line in lines:
-        files.setdefault(line["file"], []).append(line)
-    first = (regions or lines)[0]
     most = max((line["inst_executed"] or 0 for line in lines), default=0)
-    table = t.Table("", REGION_COLUMNS, rows)
-    return Listing(cell, first["kernel"], first["launch"], table, files, most)
+    files = {
+        file: [_line(line, before, most) for before, line in pairwise([{}, *own])]
+        for (file,), own in t.grouped(lines, "file").items()
+    }
+    first = (regions or lines)[0]
+    return Listing(cell, first["kernel"], first["launch"], t.Table("", REGION_COLUMNS, rows), files)
+
+
+def _line(row: t.Row, before: t.Row, most: float) -> Line:
+    """A region is named on its first line."""
+    region = row["region"] if row["region"] != before.get("region") else None
+    executed, samples, inlined = (
+        "" if count is None else number_text(count)
+        for count in (
+            row["inst_executed"],
+            row["samples"] or None,
+            row["inlined_inst_executed"] or None,
+        )
+    )
+    cells = [executed, samples, region or "", inlined, ""]
+    heat = (row["inst_executed"] or 0) / (most or 1)
+    return Line(row["line"], (row["source"] or "").expandtabs(4), row, (), cells, heat)
