@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from warpmeter.analyses.views import Views
+from warpmeter.analyses.views import Row, Views
 from warpmeter.support.redaction.tables import without_homes
 
 
@@ -13,7 +13,8 @@ class PassedOnViews(Views):
     def batches(self, *which: Any, **named: Any) -> Iterator[pa.Table]:
         return map(without_homes, super().batches(*which, **named))
 
-    def table(self, view: str, *which: Any, **named: Any) -> pa.Table:
-        """The rows of `runs` come from no batch."""
-        table = super().table(view, *which, **named)
-        return without_homes(table) if view == "runs" else table
+    def table(self, *which: Any, **named: Any) -> pa.Table:
+        return without_homes(super().table(*which, **named))
+
+    def rows(self, view: str, run_id: str | None = None) -> list[Row]:
+        return self.table(view, run_id).to_pylist()
