@@ -1,7 +1,6 @@
 """CPU time and peak memory of each command on very large runs, and of a sync with nothing to do."""
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -14,24 +13,25 @@ from warpmeter.sources.capture.run import store_capture
 from warpmeter.store.results import Results
 
 SYNCED = 100
+# A child's peak starts at its parent's size, so a small process starts the command and measures it.
+WAITER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 def measure(results: Results, *command: str, label: str = "") -> None:
     words = [sys.executable, "-m", "warpmeter", *command, "--results", str(results.root)]
-    with tempfile.TemporaryFile("w+") as output:
-        started = time.perf_counter()
-        # A child's peak starts at its parent's size, so a small shell stands between them.
-        process = subprocess.Popen(
-            ["sh", "-c", '"$@"; exit', "sh", *words], stdout=output, stderr=output
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
-        if status:
-            output.seek(0)
-            raise SystemExit(f"{command} failed:\n{output.read()[-2000:]}")
+    started = time.perf_counter()
+    done = subprocess.run([sys.executable, "-c", WAITER, *words], capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"{command} failed:\n{done.stderr[-2000:]}")
+    seconds, kilobytes = map(float, done.stdout.split())
     print(
-        f"  {label or ' '.join(command):<28} {usage.ru_utime + usage.ru_stime:5.1f} s of CPU"
-        f" {time.perf_counter() - started:5.1f} s {usage.ru_maxrss / 1024:6.0f} MB",
+        f"  {label or ' '.join(command):<28} {seconds:5.1f} s of CPU"
+        f" {time.perf_counter() - started:5.1f} s {kilobytes / 1024:6.0f} MB",
         flush=True,
     )
 

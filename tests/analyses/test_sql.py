@@ -1,4 +1,6 @@
 import os
+import signal
+import threading
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,3 +20,10 @@ def test_a_view_is_read_in_any_folder_and_with_the_columns_that_its_file_lacks(t
         pq.write_table(pa.table({"launch": range(rows)}, metadata={FORMAT_KEY: "1"}), file)
     text = "SELECT max(launch) AS last, count(module) AS named FROM launches"
     assert query(text, StoredTables(Folder(folder))).to_pylist() == [{"last": rows - 1, "named": 0}]
+
+
+def test_ctrl_c_during_a_query_is_an_interruption_and_no_error():
+    query("SELECT 1")
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        query("SELECT sum(hash(range)) FROM range(20_000_000_000)")

@@ -49,6 +49,7 @@ class Sql(ExitStack):
 
     def __enter__(self) -> Self:
         self._cursor = self.enter_context(database().cursor())
+        self.push(_reraise_interruption)
         return self
 
     def __call__(self, text: str, /, **tables: pa.Table) -> pa.Table:
@@ -84,6 +85,12 @@ class Sql(ExitStack):
             # DuckDB takes only names that are UTF-8, and reads patterns and columns into them.
             parts.append(f"FROM read_parquet('/dev/fd/{self.enter_context(path.open()).fileno()}')")
         self._cursor.execute(f"CREATE TEMP VIEW {view} AS {' UNION ALL BY NAME '.join(parts)}")
+
+
+def _reraise_interruption(_: object, error: BaseException | None, __: object) -> None:
+    """DuckDB takes a signal that arrives during a query for an error."""
+    if isinstance(error, RuntimeError) and str(error) == "Query interrupted":
+        raise KeyboardInterrupt from None
 
 
 def as_view(columns: Columns, rows: pa.Table, **constants: object) -> pa.Table:
