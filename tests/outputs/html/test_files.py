@@ -62,10 +62,10 @@ def test_transfers_are_added_by_direction(results):
         [dict(zip(("direction", "bytes", "duration_ns"), c, strict=True)) for c in copies],
     )
     found = rows(write_report(results, store(results, tables)), "transfers")
-    assert [(row["copies"], row["bytes"], row["bytes_per_s"]) for row in found] == [
-        ("2", "4000", "20000000000"),
-        ("1", "8", ""),
-    ]
+    assert {r["direction"]: (r["copies"], r["bytes"], r["bytes_per_s"]) for r in found} == {
+        "host_to_device": ("2", "4000", "20000000000"),
+        "device_to_host": ("1", "8", ""),
+    }
 
 
 def test_only_the_timeline_grows_with_the_launches(results):
