@@ -8,6 +8,7 @@ from warpmeter.experiment.model import Matrix
 from warpmeter.outputs.formats import Format
 from warpmeter.outputs.terminal.output import print_table, say
 from warpmeter.support.labels import params_label
+from warpmeter.support.model import VARIANT_AXES
 from warpmeter.support.quantities import count_text
 from warpmeter.support.redaction import Secrets
 from warpmeter.toolchains.build import added_flags
@@ -43,7 +44,8 @@ def print_preview(plan: Plan, format: Format) -> None:
         for run in plan.runs
         for secrets in [run.secrets()]
     ]
-    print_table(pa.Table.from_pylist(rows), format)
+    unused = [axis for axis in VARIANT_AXES if all(row[axis] is None for row in rows)]
+    print_table(pa.Table.from_pylist(rows).drop_columns(unused), format)
     for job in plan.builds:
         say(_build_command(plan, job))
 

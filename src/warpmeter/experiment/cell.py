@@ -23,6 +23,10 @@ class Cell(Model):
     range_mode: RangeMode = "auto"
     replay: Replay = "application"
     boundary: Boundary = "push_pop"
+    revision: str | None = None
+    """The start of a commit's hash, or `working-tree`."""
+    fixes: str | None = None
+    """What is patched into the program as it runs."""
 
     @property
     def cell_id(self) -> str:

@@ -1,8 +1,8 @@
 """Reading an experiment file, with errors that name their line."""
 
 import json
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -48,6 +48,26 @@ class LoadedExperiment:
         """Where a program's setting was written: in the program, or for the whole file."""
         own = ("programs", program, *key)
         return next((w for w in (own, key, key[-1:]) if w in self.document.lines), own)
+
+    def with_axis(self, axis: str, values: Iterable[str]) -> "LoadedExperiment":
+        """These values replace any that the file gives the axis."""
+        choices = {axis: tuple(dict.fromkeys(values))}
+        programs = tuple(
+            program.model_copy(update={"matrix": program.matrix.model_copy(update=choices)})
+            for program in self.file.programs
+        )
+        return replace(self, file=self.file.model_copy(update={"programs": programs}))
+
+
+class _Unwritten(Document):
+    def error(self, where: Where, cause: str, fix: str = "") -> InputError:
+        return InputError(cause, fix)
+
+
+def given(value: Mapping[str, object], folder: Path) -> LoadedExperiment:
+    """An experiment that a command has put together, as if its file lay in `folder`."""
+    file = ExperimentFile.model_validate(value)
+    return LoadedExperiment(file, _Unwritten(folder / str(file.name), None, {}))
 
 
 def load_experiment(path: Path) -> LoadedExperiment:

@@ -12,12 +12,13 @@ from warpmeter.experiment.exclude import check_excludes, is_excluded
 from warpmeter.experiment.file import LoadedExperiment
 from warpmeter.experiment.model import Matrix, Program, Settings
 from warpmeter.experiment.placeholders import RESERVED
+from warpmeter.experiment.revisions import HERE, WORKING_TREE, resolve_revision
 from warpmeter.experiment.sweep import Parameter, Variant, parameters, variant
 from warpmeter.experiment.values import typed
 from warpmeter.hardware.gpus import gpu_type
 from warpmeter.support.errors import InputError
 from warpmeter.support.findings import Finding, finding
-from warpmeter.support.model import Model
+from warpmeter.support.model import VARIANT_AXES, Model
 from warpmeter.toolchains.cupti import has_range_profiler, resolve_cupti
 from warpmeter.toolchains.nvcc import resolve_nvcc
 from warpmeter.toolchains.releases import builds_for, release_name
@@ -83,7 +84,8 @@ def cautions(loaded: LoadedExperiment) -> Iterator[str]:
             cause = f"the `cuda` axis is left out for {name}, a command that nothing builds"
             fix = "To build it under each release, give it a `build` or a `source`."
             yield str(loaded.document.error(loaded.place(index, "matrix", "cuda"), cause, fix))
-        if program.build and not program.inputs:
+        revisions = loaded.file.settings_of(program).matrix.revision or (HERE,)
+        if program.build and not program.inputs and {HERE, WORKING_TREE} & set(revisions):
             cause = f"{name} has no `inputs`, so an edit to its sources will not build it again"
             fix = 'List them, as in `inputs: ["*.cu", Makefile]`, or run with --again.'
             yield str(loaded.document.error(("programs", index, "build"), cause, fix))
@@ -107,9 +109,14 @@ class _Expansion:
         self.program = loaded.file.programs[index]
         self.settings = loaded.file.settings_of(self.program)
         self.name = self.program.name or self._default_name()
+        self.axes = {axis: choices for axis, choices in self.settings.matrix if choices}
         self.parameters = self._parameters()
         self.types = {parameter.name: typed(parameter.texts) for parameter in self.parameters}
-        self.axes = {axis: choices for axis, choices in self.settings.matrix if choices}
+        self.revisions: dict[str, str] = {}
+        if names := self.axes.get("revision"):
+            # Excludes name a revision as the file does, and two names of one are one cell.
+            self._resolve("revision", None, self._revision)
+            self.axes["revision"] = tuple({self.revisions[name]: name for name in names}.values())
         if not self.program.is_built:
             self.axes.pop("cuda", None)
 
@@ -133,6 +140,8 @@ class _Expansion:
         params = {name: values[choice[name]] for name, values in self.types.items()}
         axes = {axis: text for axis, text in choice.items() if axis not in params}
         nvcc = axes.get("cuda")
+        if "revision" in axes:
+            axes["revision"] = self.revisions[axes["revision"]]
         cell = Cell.model_validate({**axes, "params": params, "cuda": nvcc and release_name(nvcc)})
         skipped = _why_impossible(cell, self.program)
         chosen = variant(self.program, choice)
@@ -158,6 +167,9 @@ class _Expansion:
             )
         return (default,)
 
+    def _revision(self, name: str) -> str:
+        return self.revisions.setdefault(name, resolve_revision(self.loaded.folder, name))
+
     def _default_name(self) -> str:
         if self.program.source:
             return PurePath(self.program.source[0].replace("*", "program")).stem
@@ -166,7 +178,8 @@ class _Expansion:
 
     def _parameters(self) -> list[Parameter]:
         found = list(parameters(self.program))
-        taken = {"program", *Matrix.model_fields, *(RESERVED if self.program.build else ())}
+        taken = {"program", *self.axes, *(RESERVED if self.program.build else ())}
+        taken |= Matrix.model_fields.keys() - VARIANT_AXES
         for parameter in found:
             if parameter.name in taken:
                 raise self.loaded.document.error(

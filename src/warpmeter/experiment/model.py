@@ -88,6 +88,10 @@ class Matrix(Section):
     ] = ()
     replay: Annotated[tuple[Replay, ...], AfterValidator(distinct), one_or_more(Replay)] = ()
     boundary: Annotated[tuple[Boundary, ...], AfterValidator(distinct), one_or_more(Boundary)] = ()
+    revision: Choices = ()
+    """Git commits, such as main or v1.2, each checked out apart. "." is the working tree."""
+    fixes: Choices = ()
+    """Fixes to patch into the program, such as tf32 or tf32+compile. "none" is the baseline."""
 
 
 class Select(_Selecting):

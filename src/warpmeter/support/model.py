@@ -8,8 +8,13 @@ from pydantic import BaseModel, ConfigDict
 
 Origin = Literal["measured", "recorded", "imported"]
 Status = Literal["ok", "empty", "partial", "failed", "skipped"]
+# These change the program, and are NULL where an experiment does not use them.
+VARIANT_AXES = ("revision", "fixes")
 # The columns of `runs` that, with its parameters, tell one cell from another.
-AXES = ("program", "gpu", "cuda", "cupti", "api", "range_mode", "replay", "boundary", "origin")
+AXES = (
+    *("program", *VARIANT_AXES, "gpu", "cuda", "cupti", "api"),
+    *("range_mode", "replay", "boundary", "origin"),
+)
 
 
 class Model(BaseModel):

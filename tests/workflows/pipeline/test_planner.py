@@ -41,7 +41,7 @@ def test_an_added_version_redoes_only_its_own_cells(plan, pretend_collected):
 def test_more_repeats_add_runs_to_the_same_cells(plan, pretend_collected):
     pretend_collected(plan(TWO))
     more = plan(TWO + "repeats: 3\nslurm: {account: x}")
-    assert [run.request.repeat for run in more.collections] == [1, 2, 1, 2]
+    assert [run.request.repeat for run in more.collections] == [1, 1, 2, 2]
     assert len({run.request.cell.cell_id for run in more.runs}) == 2
 
 

@@ -10,10 +10,10 @@ import pyarrow as pa
 from warpmeter.analyses.views import Row
 from warpmeter.experiment.model import Matrix
 from warpmeter.support.labels import params_label
-from warpmeter.support.model import Status
+from warpmeter.support.model import VARIANT_AXES, Status
 from warpmeter.support.quantities import time_text
 
-AXES = tuple(Matrix.model_fields)
+AXES = tuple(axis for axis in Matrix.model_fields if axis not in VARIANT_AXES)
 # A line's worth.
 MAX_TIES_NAMED = 3
 
@@ -21,7 +21,8 @@ MAX_TIES_NAMED = 3
 def cell_table(cells: Sequence[Row], compact: bool) -> pa.Table:
     """`compact` drops the axes that do not vary."""
     rows = list(map(_cell_row, cells))
-    table = pa.Table.from_pylist(rows)
+    unused = [axis for axis in VARIANT_AXES if all(row[axis] is None for row in rows)]
+    table = pa.Table.from_pylist(rows).drop_columns(unused)
     if not compact:
         return table
     constant = [axis for axis in AXES if len({row[axis] for row in rows} - {None}) < 2]
@@ -49,7 +50,7 @@ def runs_in_matrix(runs: pa.Table) -> pa.Table:
     ways, params = defaultdict(set), defaultdict(set)
     for run in rows:
         ways[run["program"]].add(tuple(run[axis] for axis in AXES))
-        params[run["program"]].add(run["params"])
+        params[run["program"]].add((run["params"], *(run[axis] for axis in VARIANT_AXES)))
     wanted = {program for program in ways if len(ways[program]) > 1 and len(params[program]) == 1}
     return runs.filter(pa.array([run["program"] in wanted for run in rows]))
 
@@ -61,7 +62,7 @@ def fastest_lines(every: Sequence[Row]) -> list[str]:
         sweeps[cell["program"], cell["gpu"]].append(cell)
     lines = []
     for (program, gpu), cells in sweeps.items():
-        best = {params_label(json.loads(cell["params"])): cell for cell in cells if cell["best"]}
+        best = {_swept(cell): cell for cell in cells if cell["best"]}
         if best and len({cell["params"] for cell in cells}) > 1:
             names = [f"{name} ({time_text(cell['median_ns'])})" for name, cell in best.items()]
             tie = f"a tie of {len(names)}: " if len(names) > 1 else ""
@@ -72,11 +73,16 @@ def fastest_lines(every: Sequence[Row]) -> list[str]:
     return lines
 
 
+def _swept(cell: Row) -> str:
+    variant = {axis: cell[axis] for axis in VARIANT_AXES if cell[axis]}
+    return params_label(json.loads(cell["params"]) | variant)
+
+
 def _cell_row(cell: Row) -> Row:
     return {
         "program": cell["program"],
         "params": params_label(json.loads(cell["params"] or "{}")),
-        **{column: cell[column] for column in (*AXES, "status", "runs", "ranges")},
+        **{column: cell[column] for column in (*VARIANT_AXES, *AXES, "status", "runs", "ranges")},
         "median_kernel_ns": None if cell["median_ns"] is None else round(cell["median_ns"]),
         "origin": cell["origin"],
     }

@@ -12,7 +12,7 @@ from warpmeter.sources.capture.overhead import tracing_ns_per_launch
 from warpmeter.sources.capture.problems import disturbance
 from warpmeter.sources.capture.scope import scope_text
 from warpmeter.support.findings import Finding
-from warpmeter.support.model import Status
+from warpmeter.support.model import VARIANT_AXES, Status
 
 CACHE_POLICIES = {
     "application": "as the program leaves them: never flushed",
@@ -42,6 +42,7 @@ def asked_row(manifest: Manifest) -> dict[str, Any]:
         "params": json.dumps(cell.params, sort_keys=True, ensure_ascii=False),
         "gpu_type": cell.gpu,
         **cell.model_dump(include={"cuda", "cupti", "api", "range_mode", "replay", "boundary"}),
+        **cell.model_dump(include=set(VARIANT_AXES)),
         **source.model_dump(exclude={"libraries"}),
         "repeat": request.repeat,
         "created": manifest.created.astimezone(UTC).replace(tzinfo=None),

@@ -57,6 +57,8 @@ VIEWS: Views = {
         "scope": TEXT,
         "libraries": TEXTS,
         "steps_asked": INTEGER,
+        "revision": TEXT,
+        "fixes": TEXT,
     },
     # When a process was being recorded, where that is known to reach beyond its work.
     "windows": {"run_id": TEXT, "process": INTEGER, "start_ns": INTEGER, "end_ns": INTEGER},

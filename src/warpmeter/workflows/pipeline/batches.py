@@ -19,12 +19,12 @@ JOBS_PER_CARD = 4
 
 def plan_batches(plan: Plan) -> list[Batch]:
     by_gpu = defaultdict(list)
-    # The cells take turns, so that a card that warms up slows all of them alike.
-    for run in sorted(plan.collections, key=lambda run: run.request.repeat):
+    for run in plan.collections:
         by_gpu[str(run.request.cell.gpu), run.gpus].append(run)
     batches = []
     for (gpu, gpus), runs in by_gpu.items():
         size = plan.slurm.runs_per_job if plan.cluster else _local_size(len(runs))
+        size = len(runs) if plan.together else size
         for number, start in enumerate(range(0, len(runs), size), 1):
             chosen = tuple(runs[start : start + size])
             name = f"collect_{gpu}{f'x{gpus}' if gpus > 1 else ''}_{number}"

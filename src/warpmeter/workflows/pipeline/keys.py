@@ -15,7 +15,7 @@ from warpmeter.support.model import digest
 # A command's other arguments may name files that it writes, which must not change its key.
 SCRIPT_SUFFIXES = (".py", ".sh", ".jl")
 # In any results folder. CMake writes sources there, which a pattern such as **/*.cu would match.
-BUILT = re.compile(r"(^|/)builds/[0-9a-f]{16}/")
+BUILT = re.compile(r"(^|/)(builds/[0-9a-f]{16}|checkouts/[0-9a-f]{12})/")
 
 
 class Generations:

@@ -56,6 +56,9 @@ class Plan(Model):
 
     builds: tuple[BuildJob, ...]
     collections: tuple[RunJob, ...]
+    """In the order in which they take turns."""
+    together: bool = False
+    """They are to be held against each other, and so share a job and its card."""
     needs_tables: bool
     needs_publishing: bool
 

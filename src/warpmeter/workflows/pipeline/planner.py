@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from warpmeter.experiment.file import LoadedExperiment, load_experiment
 from warpmeter.experiment.matrix import Defaults, cautions, expand
@@ -29,6 +30,7 @@ from warpmeter.workflows.pipeline.plan import BuildJob, Plan
 from warpmeter.workflows.pipeline.published import published_marker, registered
 from warpmeter.workflows.pipeline.recordings import Recordings
 from warpmeter.workflows.pipeline.runs import RunPlanner
+from warpmeter.workflows.pipeline.turns import Turns
 
 _log = logging.getLogger(__name__)
 
@@ -43,8 +45,13 @@ class Options:
     cluster: bool = False
 
 
-def make_plan(options: Options) -> Plan:
-    loaded = load_experiment(options.experiment)
+def make_plan(
+    options: Options, loaded: LoadedExperiment | None = None, turns: Turns | None = None
+) -> Plan:
+    """With `turns`, of those runs alone."""
+    loaded = loaded or load_experiment(options.experiment)
+    if turns:
+        loaded = loaded.with_axis(turns.axis, (value for value, _ in turns.order))
     targets, slurm = find_targets(loaded), with_known_types(loaded)
     results = Results(options.results.resolve())
     if options.cluster:
@@ -57,13 +64,16 @@ def make_plan(options: Options) -> Plan:
     if recordings:
         defaults = recordings.defaults(defaults)
 
-    planner = RunPlanner(loaded, results, recordings, options.again)
-    runs_of = [(p, list(planner.runs(p))) for p in expand(loaded, defaults, options.gpu)]
+    planner = RunPlanner(loaded, results, recordings, options.again, turns and turns.question)
+    points = expand(loaded, defaults, options.gpu)
+    runs_of = [(p, list(planner.runs(p, turns and turns.repeats(p.cell)))) for p in points]
     runs = [run for _, repeats in runs_of for run in repeats]
-    for caution in cautions(loaded):
+    for caution in () if turns else cautions(loaded):
         _log.warning("warning: %s", caution)
     done = planner.generations.collected
     collections = [run for run in runs if run.key not in done and not run.skipped]
+    # The cells take turns, so that a card that warms up slows all of them alike.
+    collections.sort(key=turns.place if turns else lambda run: run.request.repeat)
     counters = check_runs(loaded, [(p, r) for p, rs in runs_of for r in rs if r.key not in done])
     knows_counters = all(run.skipped or (run.needs_gpu and run.key not in done) for run in runs)
     params = {name for point, _ in runs_of for name in point.cell.params}
@@ -71,24 +81,40 @@ def make_plan(options: Options) -> Plan:
 
     file = loaded.file
     analyses_hash = digest(file.derived, *map(repr, targets.values()))
-    experiment = registered(results, loaded.name, [run.key for run in runs])
-    marker = experiment and published_marker(results, experiment, analyses_hash)
     return Plan(
         name=loaded.name,
         results=results.root,
-        folder=results.root / "jobs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(3).hex()}",
         cluster=options.cluster,
         defaults=None if recordings else defaults,
-        runs=tuple(runs),
         derived=file.derived,
         project=tuple(targets),
         analyses_hash=analyses_hash,
         slurm=slurm,
         builds=_missing_builds(planner, collections, options.again),
         collections=tuple(collections),
-        needs_tables=experiment is None,
-        needs_publishing=not (marker and marker.exists()),
+        together=turns is not None,
+        **_of_runs(results, loaded.name, analyses_hash, runs),
     )
+
+
+def with_runs(plan: Plan, runs: Sequence[RunJob]) -> Plan:
+    """A plan that makes one experiment of runs that are all collected."""
+    own = _of_runs(Results(plan.results), plan.name, plan.analyses_hash, runs)
+    return plan.model_copy(update={"builds": (), "collections": (), **own})
+
+
+def _of_runs(
+    results: Results, name: str, analyses_hash: str, runs: Sequence[RunJob]
+) -> dict[str, Any]:
+    experiment = registered(results, name, [run.key for run in runs])
+    marker = experiment and published_marker(results, experiment, analyses_hash)
+    now = f"{datetime.now(UTC):%Y%m%d-%H%M%S}"
+    return {
+        "folder": results.root / "jobs" / f"{now}-{os.urandom(3).hex()}",
+        "runs": tuple(runs),
+        "needs_tables": experiment is None,
+        "needs_publishing": not (marker and marker.exists()),
+    }
 
 
 def save_plan(plan: Plan) -> None:
@@ -125,8 +151,11 @@ def _demo_needs_recordings(
 def _missing_builds(
     planner: RunPlanner, collections: Sequence[RunJob], again: bool
 ) -> tuple[BuildJob, ...]:
+    # A variant's later rounds use what its first one built.
+    afresh = {run.build for run in collections if again and run.request.repeat == 0}
+
     def is_done(folder: Path) -> bool:
-        outcome, job = read_outcome(folder), planner.builds[folder]
+        outcome, job, again = read_outcome(folder), planner.builds[folder], folder in afresh
         if again and isinstance(job.build, Project) and not job.build.inputs:
             return False  # Nothing tells whether its sources have changed.
         if outcome and outcome.error is not None:

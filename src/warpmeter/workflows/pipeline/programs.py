@@ -18,6 +18,7 @@ from warpmeter.support.typed_path import typed_path
 from warpmeter.toolchains.build import Build, plan_build
 from warpmeter.toolchains.libraries import resolve_libraries
 from warpmeter.toolchains.project import OUTPUT, Project
+from warpmeter.workflows.pipeline.checkouts import Tree
 from warpmeter.workflows.pipeline.keys import FileHashes
 
 # Keys are made with this in place of the folder's path, so that they survive a move.
@@ -37,9 +38,11 @@ class Runnable:
 
 
 class ProgramPlanner:
-    def __init__(self, loaded: LoadedExperiment, results: Results) -> None:
-        self.loaded, self.results = loaded, results
-        hashes = FileHashes(loaded.folder, results.root)
+    """Of one revision, whose files are in `tree`."""
+
+    def __init__(self, loaded: LoadedExperiment, results: Results, tree: Tree) -> None:
+        self.loaded, self.results, self.tree = loaded, results, tree
+        hashes = FileHashes(tree.folder, results.root)
         self._hash_command, self._hash_inputs = cache(hashes.of_command), cache(hashes.of_patterns)
         self._hash_scripts, self._matches = cache(hashes.of_scripts), cache(hashes.matches)
         self._plan_build = cache(plan_build)
@@ -58,7 +61,7 @@ class ProgramPlanner:
             program = build.key if build else self._hash_command(words)
         with self._blame(point, "check"):
             identity = (program, words, env, self._hash_command(check), inputs)
-        return Runnable(program, self.loaded.folder, words, env, identity, build)
+        return Runnable(program, self.tree.folder, words, env, identity, build)
 
     def _build(self, point: Point) -> Build:
         with self._blame(point, "source"):
@@ -68,7 +71,7 @@ class ProgramPlanner:
                 point.variant.flags,
                 point.nvcc,
                 gpu_type(str(point.cell.gpu)).arch,
-                directory=self.loaded.folder,
+                directory=self.tree.folder,
                 others=tuple(path for path in dict.fromkeys(others) if path != first),
                 libraries=point.program.libraries,
             )
@@ -101,7 +104,7 @@ class ProgramPlanner:
         commands = tuple(fill_words(command, here) for command in point.program.build)
         return Runnable(
             hash=project.key,
-            cwd=output if in_copy else self.loaded.folder,
+            cwd=output if in_copy else self.tree.folder,
             words=fill_words(variant.words, here),
             env={name: fill(text, here) for name, text in variant.env.items()},
             identity=(project.key, words, env, check, scripts),
@@ -122,15 +125,17 @@ class ProgramPlanner:
         passed_on = define_flags({name: values[name] for name in named & program.defines.keys()})
         flags = tuple(flag for flag in point.variant.flags if flag not in passed_on)
         libraries = resolve_libraries(program.libraries, nvcc)
+        # `inputs` need not list all that the build reads, so no two commits share one.
+        others = (*libraries, *filter(None, [self.tree.commit]))
         return Project(
-            key=digest(commands, inputs, scripts, flags, nvcc, values["arch"], *libraries),
+            key=digest(commands, inputs, scripts, flags, nvcc, values["arch"], *others),
             cuda=values["cuda"],
             nvcc=nvcc,
             arch=values["arch"],
             flags=flags,
             libraries=libraries,
             source_hash=inputs,
-            directory=self.loaded.folder,
+            directory=self.tree.folder,
             commands=commands,
             inputs=program.inputs,
             in_copy=BUILD not in named,

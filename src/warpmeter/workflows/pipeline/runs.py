@@ -1,6 +1,7 @@
 """From cells to runs: the build, the request and the key of each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -9,9 +10,12 @@ from warpmeter.collect.request import Request, Source
 from warpmeter.experiment.file import LoadedExperiment
 from warpmeter.experiment.matrix import Point
 from warpmeter.store.results import Results
+from warpmeter.support.errors import InputError
+from warpmeter.support.findings import finding
 from warpmeter.support.model import digest
 from warpmeter.toolchains.build import Build, build_inputs
 from warpmeter.toolchains.project import Project
+from warpmeter.workflows.pipeline.checkouts import Tree, tree_of
 from warpmeter.workflows.pipeline.jobs import RunJob
 from warpmeter.workflows.pipeline.keys import Generations
 from warpmeter.workflows.pipeline.plan import BuildJob
@@ -26,24 +30,39 @@ class RunPlanner:
         results: Results,
         recordings: Recordings | None,
         again: bool,
+        question: str | None = None,
     ) -> None:
+        """The runs of a `question` are its own, since those of another day would bring drift."""
         self.loaded, self.results, self.recordings, self.again = loaded, results, recordings, again
         self.generations = Generations(results)
         self.builds: dict[Path, BuildJob] = {}
-        self._programs = ProgramPlanner(loaded, results)
+        self._question = question
+        self._programs = cache(
+            lambda revision: ProgramPlanner(loaded, results, tree_of(loaded, results, revision))
+        )
         self._git_state = cache(git_state)
         self._files = cache(lambda build: build_inputs(build).files)
 
-    def runs(self, point: Point) -> Iterator[RunJob]:
-        program = self._programs.runnable(point)
-        build, folder, source = program.build, None, self._source(program)
+    def runs(self, point: Point, repeats: Iterable[int] | None = None) -> Iterator[RunJob]:
+        programs = self._programs(point.cell.revision)
+        tree = programs.tree
+        try:
+            program = programs.runnable(point)
+        except InputError as error:
+            if not tree.commit:
+                raise
+            # Such as a source that this commit does not have yet.
+            program = Runnable(tree.commit, tree.root, (), {}, ())
+            point = replace(point, skipped=finding("build-failed", error.cause))
+        build, folder, source = program.build, None, self._source(program, tree)
         if build:
             folder = self.results.build_folder(build.key)
             self.builds.setdefault(folder, BuildJob(build=build, folder=folder))
         has_markers = isinstance(build, Build)
         # One card is left out, since the keys of stored runs do not have it.
         gpus = [point.settings.gpus] if point.settings.gpus > 1 else []
-        for repeat in range(point.settings.repeats):
+        question = [self._question] if self._question else []
+        for repeat in range(point.settings.repeats) if repeats is None else repeats:
             request = self._request(point, repeat)
             recording = None
             if self.recordings and not point.skipped:
@@ -53,7 +72,7 @@ class RunPlanner:
             else:
                 # With the reason to skip, a cell runs once the program declares user replay.
                 skipped = point.skipped and point.skipped.code
-                identity = digest(request, *program.identity, skipped, *gpus)
+                identity = digest(request, *program.identity, skipped, *gpus, *question)
                 key = self.generations.key(identity, self.again)
             yield RunJob(
                 key=key,
@@ -65,17 +84,17 @@ class RunPlanner:
                 libraries=build.libraries if build else (),
                 gpus=point.settings.gpus,
                 words=program.words,
-                env=dict(program.env),
+                env=tree.environment(program.env) if point.cell.revision else dict(program.env),
                 source=source,
                 source_files=self._files(build) if has_markers and request.regions else (),
                 recording=recording.path if recording else None,
                 skipped=point.skipped,
             )
 
-    def _source(self, program: Runnable) -> Source:
+    def _source(self, program: Runnable, tree: Tree) -> Source:
         build = program.build
-        folder = build.source.parent if isinstance(build, Build) else self.loaded.folder
-        commit, dirty = self._git_state(folder)
+        folder = build.source.parent if isinstance(build, Build) else tree.folder
+        commit, dirty = (tree.commit, False) if tree.commit else self._git_state(folder)
         if build:
             return built_source(build, (commit, dirty))
         return Source(source_hash=program.hash, git_commit=commit, git_dirty=dirty)

@@ -1,5 +1,6 @@
 """Writes the tables that are missing or damaged, and numbers the experiment."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from warpmeter.analyses.views import Views
@@ -8,14 +9,22 @@ from warpmeter.doctor.matrix import diagnose_matrix
 from warpmeter.sources.capture.run import store_capture
 from warpmeter.store.results import Results
 from warpmeter.support.errors import WarpmeterError
+from warpmeter.workflows.pipeline.jobs import RunJob
 from warpmeter.workflows.pipeline.plan import load_plan
 
 
 def run(path: Path) -> None:
     plan = load_plan(path)
     results = Results(plan.results)
+    store_runs(results, plan.runs)
+    runs = results.read("runs", map(results.run_id, plan.keys))
+    experiment = results.add_experiment(plan.name, plan.keys, diagnose_matrix(runs))
+    Views(results, experiment).refresh()
+
+
+def store_runs(results: Results, jobs: Iterable[RunJob]) -> None:
     problems = []
-    for job in plan.runs:
+    for job in jobs:
         results.drop_damaged_additions(job.key)
         if results.is_whole(job.key):
             continue
@@ -29,6 +38,3 @@ def run(path: Path) -> None:
             problems.append(str(error))
     if problems:
         raise WarpmeterError("\n".join(dict.fromkeys(problems)), "The other runs are stored.")
-    runs = results.read("runs", map(results.run_id, plan.keys))
-    experiment = results.add_experiment(plan.name, plan.keys, diagnose_matrix(runs))
-    Views(results, experiment).refresh()
