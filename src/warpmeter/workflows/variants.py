@@ -83,7 +83,7 @@ class Variants:
     def run(
         self, values: Sequence[str], rounds: int = 1, loaded: LoadedExperiment | None = None
     ) -> None:
-        """Runs each value so many times, in one job. `loaded` may measure more of the same cells."""
+        """Runs each value so many times, in one job. `loaded` may measure more of them."""
         order, repeats = in_turns(values, rounds, len(self.rounds)), self.turns
         numbered = []
         for value in order:

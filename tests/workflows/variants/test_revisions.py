@@ -103,7 +103,7 @@ def test_a_parameter_may_be_called_revision_where_the_axis_is_not_used(plan):
 def test_an_unknown_revision_is_named_with_its_line(repository, plan, tmp_path):
     repository.commit()
     text = "programs: [{command: echo}]\nmatrix: {revision: [main, mian]}"
-    with pytest.raises(InputError, match="speed.yaml:2: no commit 'mian'"):
+    with pytest.raises(InputError, match=r"speed\.yaml:2: no commit 'mian'"):
         plan(text)
     with pytest.raises(InputError, match="has no revisions"):
         plan(text, tmp_path)

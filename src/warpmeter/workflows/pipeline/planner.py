@@ -64,9 +64,10 @@ def make_plan(
     if recordings:
         defaults = recordings.defaults(defaults)
 
-    planner = RunPlanner(loaded, results, recordings, options.again, turns and turns.question)
+    question = turns.question if turns else None
+    planner = RunPlanner(loaded, results, recordings, options.again, question)
     points = expand(loaded, defaults, options.gpu)
-    runs_of = [(p, list(planner.runs(p, turns and turns.repeats(p.cell)))) for p in points]
+    runs_of = [(p, list(planner.runs(p, turns.repeats(p.cell) if turns else None))) for p in points]
     runs = [run for _, repeats in runs_of for run in repeats]
     for caution in () if turns else cautions(loaded):
         _log.warning("warning: %s", caution)
