@@ -109,3 +109,25 @@ Block("later")(x.view(4)).sum().backward()
 """)
     assert run.one("c", *WHOSE) == ("own::kernel", "Net.layers.2", "forward", BLOCK_LINE)
     assert run.one("later'", *WHOSE) == ("own::kernel", "Block", "backward", BLOCK_LINE)
+
+
+def test_stacks_that_differ_in_one_frame_get_their_own_names(trained):
+    run = trained("""class Built(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.inner = Block("built"); self.inner(x)
+class Holder(torch.nn.Module):
+    def forward(self, name):
+        setattr(self, name, Block(name)); getattr(self, name)(x); delattr(self, name)
+class Closing(torch.optim.SGD):
+    def step(self, closure): closure(); kernel(x, "update")
+Built(); holder = Holder()
+for name in ("one", "two"): holder(name)
+Closing([x]).step(lambda: Block("closure")(x))
+""")
+    seen = [run.one(label, "module", "phase") for label in ("one", "two", "closure", "update")]
+    assert seen == [
+        *(("Holder.one", "forward"), ("Holder.two", "forward")),
+        *(("Block", "forward"), ("Closing", "optimizer")),
+    ]
+    assert run.one("built", "module") == (None,)

@@ -1,6 +1,7 @@
 """Samples the Python stacks of a program from outside, without stopping or changing it."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -13,6 +14,8 @@ from warpmeter.collect.stacks.files import PROBLEMS, logged_pids
 from warpmeter.support.findings import Finding, finding
 
 POLL_S = 0.05
+# In a file's own name: a CUDA library can lie in a folder of Python's.
+_PYTHON = re.compile(rb"python[^/\n]*$", re.MULTILINE)
 
 
 class Stacks:
@@ -79,5 +82,5 @@ class Stacks:
 
 def _is_python(pid: int) -> bool:
     with suppress(OSError):
-        return b"python" in Path(f"/proc/{pid}/maps").read_bytes()
+        return bool(_PYTHON.search(Path(f"/proc/{pid}/maps").read_bytes()))
     return False

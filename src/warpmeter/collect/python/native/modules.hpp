@@ -18,57 +18,34 @@ namespace warpmeter {
 
 class Modules {
  public:
-  // `stack` is innermost first. A module that is new needs the GIL, once. Without `may_take_gil` it
-  // goes by its caller's name. `lock` is let go meanwhile, as a thread with the GIL may want it.
-  Text name_of(std::vector<PyObject*>& stack, bool may_take_gil,
-               std::unique_lock<std::mutex>& lock) {
-    Text name = nullptr;
-    callers_.clear();
-    for (std::size_t at = stack.size(); at-- > 0;) {
-      Text own = known_name(stack[at], name);
-      if (!own && !may_take_gil) break;
-      if (!own) {
-        const std::vector<PyObject*> kept = stack;
-        own = learn(kept[at], name, lock);
-        stack = kept;
-      }
-      callers_.emplace_back(stack[at], name = own);
-    }
-    return name;
-  }
-
-  static std::string segment(const std::string& attribute, PyObject* module) {
-    return "[\"" + attribute + "\",\"" + escaped(Py_TYPE(module)->tp_name) + "\"]";
-  }
-
- private:
   using Named = std::pair<PyObject*, Text>;
-
-  struct Known {
-    PyObject* reference = nullptr;             // weak: an address is used again once it is freed
-    std::vector<std::pair<Text, Text>> names;  // under each caller
-    std::pair<Text, Text> first;               // of those, at hand
+  struct Name {
+    Text text = nullptr;
+    PyObject* reference = nullptr;  // weak, and valid until the next `learn`
   };
 
-  static bool refers_to(const Known& known, const PyObject* module) {
-    return known.reference &&
-           reinterpret_cast<const PyWeakReference*>(known.reference)->wr_object == module;
+  // An address is used again once its object is freed.
+  static bool refers_to(const PyObject* reference, const PyObject* module) {
+    return reference && reinterpret_cast<const PyWeakReference*>(reference)->wr_object == module;
   }
 
   // A module that is called alone, as when a checkpoint is recomputed, keeps its first name.
-  Text known_name(PyObject* module, Text caller) {
+  Name known(PyObject* module, Text caller) {
     const Known& known = known_[module];
-    if (!refers_to(known, module)) return nullptr;
-    if (known.first.first == caller) return known.first.second;
+    if (!refers_to(known.reference, module)) return {};
+    if (known.first.first == caller) return {known.first.second, known.reference};
     for (const auto& [under, name] : known.names) {
-      if (under == caller || !caller) return name;
+      if (under == caller || !caller) return {name, known.reference};
     }
-    return nullptr;
+    return {};
   }
 
-  // Runs no Python code, which Dynamo would try to compile, and in which a signal would be raised.
-  Text learn(PyObject* module, Text caller, std::unique_lock<std::mutex>& lock) {
-    const std::vector<Named> callers = callers_;
+  // A new module needs the GIL, once. `lock` is let go meanwhile, as a thread with the GIL may want
+  // it. No Python code runs, which Dynamo would try to compile, or in which a signal would be
+  // raised.
+  bool learn(PyObject* module, const std::vector<Named>& callers,
+             std::unique_lock<std::mutex>& lock) {
+    const Text caller = callers.empty() ? nullptr : callers.back().second;
     lock.unlock();
     const PyGILState_STATE gil = PyGILState_Ensure();
     std::string name;
@@ -82,15 +59,26 @@ class Modules {
 
     lock.lock();
     Known& known = known_[module];
-    if (!refers_to(known, module)) known.names.clear();
+    if (!refers_to(known.reference, module)) known.names.clear();
     known.names.emplace_back(caller, intern(name));
     known.first = known.names.front();
     std::swap(known.reference, reference);
+    const bool learnt = refers_to(known.reference, module);
     Py_XDECREF(reference);
     PyGILState_Release(gil);
-    callers_ = callers;
-    return intern(name);
+    return learnt;
   }
+
+  static std::string segment(const std::string& attribute, PyObject* module) {
+    return "[\"" + attribute + "\",\"" + escaped(Py_TYPE(module)->tp_name) + "\"]";
+  }
+
+ private:
+  struct Known {
+    PyObject* reference = nullptr;
+    std::pair<Text, Text> first;               // of `names`, at hand
+    std::vector<std::pair<Text, Text>> names;  // under each caller
+  };
 
   // Breadth first. Empty where `module` is not inside `outer`.
   static std::string path_to(PyObject* module, PyObject* outer) {
@@ -118,7 +106,6 @@ class Modules {
   }
 
   Table<PyObject*, Known> known_;
-  std::vector<Named> callers_;
 };
 
 }  // namespace warpmeter

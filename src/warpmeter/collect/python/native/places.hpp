@@ -1,6 +1,7 @@
 // Where in the program the calling thread is.
 #pragma once
 
+#include <algorithm>
 #include <mutex>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct Place {
   Text graph = nullptr;
 };
 
+// A stack mostly differs from the one before in its few innermost frames. So what follows from each
+// frame and its callers is kept, and only checked.
 class Places {
  public:
   Functions functions;
@@ -32,89 +35,145 @@ class Places {
   // Reads the frames from `frame` outwards, up to `end`.
   Place of(const Frame* frame, const Frame* end, bool may_take_gil,
            std::unique_lock<std::mutex>& lock) {
-    Place place;
-    std::vector<PyObject*>& stack = stack_;
-    stack.clear();
-    PyObject* optimizer = nullptr;
-    frames_.clear();
-    for (; frame && frame != end; frame = caller_of(frame)) {
-      if (code_of(frame)) frames_.push_back(frame);
+    keep_unchanged(frame, end);
+    std::size_t certain = calls_.size();
+    for (; !fresh_.empty(); fresh_.pop_back()) {
+      PyObject* unknown = enter(fresh_.back());
+      if (unknown && may_take_gil) {
+        const bool learnt = modules_.learn(unknown, callers(), lock);
+        calls_.clear();
+        return of(frame, end, learnt, lock);
+      }
+      if (!unknown && certain + 1 == calls_.size()) ++certain;
     }
-    if (recent_.size() < frames_.size()) recent_.resize(frames_.size());
-    for (std::size_t inner = 0; inner < frames_.size(); ++inner) {
-      const Call& call = refreshed(recent_[frames_.size() - 1 - inner], frames_[inner]);
-      if (call.owner > place.owner) {
-        place.owner = call.owner;
-        place.file = call.file;
-        place.line = call.line.number;
-      }
-      if (call.line.provenance && !place.provenance) {
-        place.provenance = call.line.provenance;
-        // The graph's nodes say which modules lie below the one that called compiled code.
-        stack.clear();
-      }
-      if (place.provenance && !place.graph) place.graph = call.graph;
-
-      if (optimizer) continue;
-      if (call.is_module) {
-        if (call.method == Method::forward) place.phase = Phase::forward;
-        if (stack.empty() || stack.back() != call.self) stack.push_back(call.self);
-        // A module that is being built does not hold its children yet.
-        if (call.method == Method::constructor) stack.clear();
-      } else if (call.is_optimizer && call.method == Method::step) {
-        optimizer = call.self;
-      }
-    }
+    if (calls_.empty()) return {};
+    const State state = calls_.back().state;
+    calls_.resize(certain);
     // A step can call a closure, which runs the model.
-    if (optimizer && stack.empty()) {
-      place.phase = Phase::optimizer;
-      place.module = intern(Modules::segment("", optimizer));
-      return place;
-    }
-    place.module = modules_.name_of(stack, may_take_gil, lock);
+    if (!state.optimizer || state.module) return state.place;
+    Place place = state.place;
+    place.phase = Phase::optimizer;
+    place.module = state.optimizer;
     return place;
   }
 
+  void forget() { calls_.clear(); }
+
  private:
-  // What the last stack had at one depth. The next one mostly has the same there.
+  // What follows from a frame and its callers.
+  struct State {
+    Place place;
+    PyObject* module = nullptr;  // the innermost that has a name
+    Text optimizer = nullptr;
+    Text graph = nullptr;
+    bool closed = false;  // modules further in do not count
+  };
   struct Call {
-    const PyCodeObject* code = nullptr;
+    const Frame* frame = nullptr;  // where it lay, which may be gone
+    PyCodeObject* code = nullptr;
     int offset = 0;
-    Owner owner = Owner::nobody;
-    Method method = Method::none;
-    bool installed = false, is_module = false, is_optimizer = false;
-    Line line;
-    Text file = nullptr, graph = nullptr;
-    PyObject* self = nullptr;
-    const PyTypeObject* type = nullptr;
+    std::uint32_t serial = 0;       // of a function that is not installed, and may have been freed
+    PyObject* self = nullptr;       // of a method
+    PyObject* reference = nullptr;  // to `self`, where a module is entered
+    const PyTypeObject* type = nullptr;  // of any other `self`
+    bool is_method = false;
+    State state;
   };
 
-  const Call& refreshed(Call& call, const Frame* frame) {
-    PyCodeObject* code = code_of(frame);
-    if (call.code != code || call.offset != offset_of(frame) || !call.installed) {
-      const Function& function = functions.of(code);
-      call.code = code;
-      call.offset = offset_of(frame);
-      call.owner = function.owner;
-      call.method = function.method;
-      call.installed = function.installed;
-      call.line = functions.line_of(function, frame);
-      call.file = function.file;
-      call.graph = function.graph;
+  // Leaves the outer frames that are as they were in `calls_`, and the others in `fresh_`.
+  void keep_unchanged(const Frame* frame, const Frame* end) {
+    // The launch before pushed the frames out of the cache, and each leads to the next.
+    for (const Call& call : calls_) {
+      __builtin_prefetch(call.frame);
+      __builtin_prefetch(reinterpret_cast<const char*>(call.frame) + sizeof(Frame) - 1);
+      __builtin_prefetch(call.self);
+      __builtin_prefetch(call.reference);
     }
-    PyObject* self = call.method != Method::none && module_type ? first_argument(frame) : nullptr;
-    if (self != call.self || (self && Py_TYPE(self) != call.type)) {
-      call.self = self;
-      call.type = self ? Py_TYPE(self) : nullptr;
-      call.is_module = self && PyObject_TypeCheck(self, module_type);
-      call.is_optimizer = self && !call.is_module && PyObject_TypeCheck(self, optimizer_type);
+    fresh_.clear();
+    for (; frame && frame != end; frame = caller_of(frame)) {
+      if (code_of(frame)) fresh_.push_back(frame);
     }
-    return call;
+    const std::size_t most = std::min(calls_.size(), fresh_.size());
+    std::size_t same = 0;
+    while (same < most && is_unchanged(calls_[same], fresh_[fresh_.size() - 1 - same])) ++same;
+    calls_.resize(same);
+    fresh_.resize(fresh_.size() - same);
   }
 
-  std::vector<const Frame*> frames_;
-  std::vector<Call> recent_;
-  std::vector<PyObject*> stack_;
+  bool is_unchanged(const Call& call, const Frame* frame) {
+    if (call.code != code_of(frame) || call.offset != offset_of(frame)) return false;
+    if (call.serial && functions.of(call.code).serial != call.serial) return false;
+    if (!call.is_method) return true;
+    if (call.self != first_argument(frame)) return false;
+    if (call.reference) return Modules::refers_to(call.reference, call.self);
+    return !call.type || call.type == Py_TYPE(call.self);
+  }
+
+  // Gives a module that has no name yet. Meanwhile it goes by its caller's.
+  PyObject* enter(const Frame* frame) {
+    const State outer = calls_.empty() ? State{} : calls_.back().state;
+    Call& call = calls_.emplace_back();
+    const Function& function = functions.of(call.code = code_of(frame));
+    call.frame = frame;
+    call.offset = offset_of(frame);
+    call.serial = function.installed ? 0 : function.serial;
+    State& state = call.state = outer;
+    Place& place = state.place;
+    if (function.owner >= place.owner && function.owner != Owner::nobody) {
+      place.owner = function.owner;
+      place.file = function.file;
+      place.line = functions.line_of(function, frame).number;
+    }
+    if (function.graph) state.graph = function.graph;
+    if (Text provenance =
+            function.inductor ? functions.line_of(function, frame).provenance : nullptr) {
+      place.provenance = provenance;
+      place.graph = state.graph;
+      // The graph's nodes say which modules lie below the one that called compiled code.
+      state.closed = true;
+    }
+
+    call.is_method = function.method != Method::none && module_type;
+    PyObject* self = call.self = call.is_method ? first_argument(frame) : nullptr;
+    if (!self) return nullptr;
+    if (self != state.module) {
+      call.type = Py_TYPE(self);
+      if (!PyObject_TypeCheck(self, module_type)) {
+        if (function.method == Method::step && PyObject_TypeCheck(self, optimizer_type)) {
+          state.optimizer = intern(Modules::segment("", self));
+          state.module = nullptr;
+          state.closed = false;
+          place.module = nullptr;
+          place.phase = Phase::none;
+        }
+        return nullptr;
+      }
+    }
+    if (function.method == Method::forward) place.phase = Phase::forward;
+    // A module that is being built does not hold its children yet.
+    if (function.method == Method::constructor) state.closed = true;
+    if (state.closed || self == state.module) return nullptr;
+    const Modules::Name name = modules_.known(self, place.module);
+    state.closed = !name.text;
+    if (!name.text) return self;
+    state.module = self;
+    place.module = name.text;
+    call.reference = name.reference;
+    return nullptr;
+  }
+
+  // The modules around the innermost frame, outermost first.
+  std::vector<Modules::Named> callers() const {
+    std::vector<Modules::Named> found;
+    for (const Call& call : calls_) {
+      if (!call.state.module) found.clear();
+      if (call.reference) found.emplace_back(call.self, call.state.place.module);
+    }
+    return found;
+  }
+
+  std::vector<Call> calls_;          // outermost first
+  std::vector<const Frame*> fresh_;  // innermost first
   Modules modules_;
 };
 

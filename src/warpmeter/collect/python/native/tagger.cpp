@@ -76,7 +76,7 @@ struct Thread {
   Place origin;     // of the last autograd node that had one
   unsigned pauses;  // of the tagger, when that was
 };
-thread_local Thread this_thread;
+thread_local Thread this_thread{};
 
 // A backward kernel belongs to what made its node, unless a forward pass is being run again.
 Place in_backward(const Place& own, const Place& origin) {
@@ -197,6 +197,7 @@ WM_EXPORT void warpmeter_add_owner(PyObject* part_of_path, int owner) {
 
 WM_EXPORT void warpmeter_use_types(PyTypeObject* module, PyTypeObject* optimizer) {
   const std::lock_guard lock(tagger->mutex);
+  tagger->places.forget();
   tagger->places.module_type = module;
   tagger->places.optimizer_type = optimizer;
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <utility>
 
@@ -55,7 +56,8 @@ class Tags {
   // An operator's name mostly lies at one address for good, but that of a node does not.
   Text text_of(const char* name) {
     Name& known = names_[name];
-    if (!known.text || known.given != name) known = {name, intern(escaped(name))};
+    if (!known.text || std::strcmp(known.given.c_str(), name))
+      known = {name, intern(escaped(name))};
     return known.text;
   }
 
