@@ -40,7 +40,10 @@ def attach(pid: int, seconds: float, capture: Path, sample: bool = False) -> boo
         time.sleep(seconds)
     (log,) = read_capture(capture).logs(0)
     calls = log.rows.launches["call"]
-    return 0 < len(calls) == len(np.intersect1d(calls, log.rows.kernels["call"]))
+    traced = len(np.intersect1d(calls, log.rows.kernels["call"]))
+    if not (is_right := 0 < len(calls) == traced):
+        print(f"  {len(calls)} launches: {len(set(calls))} numbers, {traced} traced", flush=True)
+    return is_right
 
 
 def _apart(work, *arguments) -> bool:
@@ -155,8 +158,8 @@ def _ask_server(pid: int, root: Path, log: Path, flags: Sequence[str]) -> None:
     own = np.diff(steps).ravel()
     during, before = own[steps[:, 1] > began].max(), np.percentile(own[steps[:, 1] < began], 99)
     print(
-        f"  {' '.join(flags) or 'timing'}: the summary {printed - closed:.2f} s after the window;"
-        f" the longest step {1e3 * during:.0f} ms, where 99% took under {1e3 * before:.0f} ms before"
+        f"  {' '.join(flags) or 'timing'}: summary {printed - closed:.2f} s after the window"
+        f"; longest step {1e3 * during:.0f} ms, where 99% took under {1e3 * before:.0f} ms before"
     )
 
 

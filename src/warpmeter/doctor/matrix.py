@@ -40,9 +40,13 @@ def diagnose_matrix(runs: pa.Table) -> pa.Table:
     programs = defaultdict(list)
     for run in runs.to_pylist():
         if run["status"] != "skipped" and run["origin"] != "imported":
-            programs[run["program"]].append(run)
+            # Another revision or fix is another program, and no setting to change.
+            programs[run["program"], run["revision"], run["fixes"]].append(run)
     rows = []
-    for siblings in programs.values():
+    for own in programs.values():
+        # A program that ended before it used its card ran on one all the same.
+        cards = {run["gpu_type"]: run["gpu"] for run in own if run["gpu"]}
+        siblings = [run | {"gpu": run["gpu"] or cards.get(run["gpu_type"])} for run in own]
         matrix = _Matrix(siblings)
         for run, point in zip(siblings, matrix.points, strict=True):
             if run["status"] != "ok" and (found := matrix.advice(point, run["status"])):

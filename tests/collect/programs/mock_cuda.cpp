@@ -32,6 +32,8 @@ CUpti_CallbackFunc callback = nullptr;
 CUpti_BuffersCallbackRequestFunc request = nullptr;
 CUpti_BuffersCallbackCompleteFunc complete = nullptr;
 bool listening = false, tracing = false;
+// What can harm a running program: CUPTI then loses count of a call, or a stream capture fails.
+bool switched_off = false, synchronized = false;
 std::int64_t gpu_ns = 0;
 std::atomic<int> events = 0, woken = 0;
 auto& records = *new std::vector<CUpti_ActivityKernel9>;
@@ -66,7 +68,7 @@ bool mock_is_as_before() {
   if (write(wake[1], "x", 1) != 1) return false;
   for (int i = 0; i < 5000 && woken == before; ++i) usleep(1000);
   const std::lock_guard lock(mutex);
-  return woken > before && !callback && !tracing && !events;
+  return woken > before && !callback && !tracing && !events && !switched_off && !synchronized;
 }
 
 void mock_launch(const char* name, std::int64_t ns) {
@@ -125,7 +127,7 @@ CUPTI(cuptiSubscribe, (CUpti_SubscriberHandle* handle, CUpti_CallbackFunc given,
       callback = given; *handle = reinterpret_cast<CUpti_SubscriberHandle>(&callback))
 CUPTI(cuptiUnsubscribe, (CUpti_SubscriberHandle), callback = nullptr; listening = false)
 CUPTI(cuptiEnableCallback, (std::uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain, CUpti_CallbackId id),
-      if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id == kLaunch) listening = on)
+      switched_off |= !on; if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id == kLaunch) listening = on)
 CUPTI(cuptiActivityRegisterCallbacks, (CUpti_BuffersCallbackRequestFunc a, CUpti_BuffersCallbackCompleteFunc b),
       request = a; complete = b)
 CUPTI(cuptiActivityEnable, (CUpti_ActivityKind), tracing = true)
@@ -146,7 +148,7 @@ CUPTI(cuptiActivityFlushAll, (std::uint32_t), while (!records.empty()) {
 
 DRIVER(cuCtxGetDevice, (CUdevice* device), *device = 0)
 DRIVER(cuCtxSetCurrent, (CUcontext))
-DRIVER(cuCtxSynchronize, ())
+DRIVER(cuCtxSynchronize, (), synchronized = true)
 DRIVER(cuDeviceGetCount, (int* count), *count = 1)
 DRIVER(cuDevicePrimaryCtxGetState, (CUdevice, unsigned*, int* active), *active = 1)
 DRIVER(cuDeviceGetUuid, (CUuuid* uuid, CUdevice), *uuid = {})

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 
+from warpmeter.collect.window.progress import is_alive
 from warpmeter.support.errors import InputError, WarpmeterError
 
 STANDBY = "Start it with `warpmeter profile --standby -- COMMAND`, which needs no attaching."
@@ -79,5 +80,7 @@ def check_sees(pid: int, *paths: Path) -> None:
         with suppress(OSError):
             if Path(f"/proc/{pid}/root", *path.absolute().parts[1:]).samefile(path):
                 continue
+        if not is_alive(pid):
+            raise RefusedError(pid, "it has ended", "Record it while it runs.")
         why = f"it does not see {path.parent}, so it is in a container or has a private /tmp"
         raise RefusedError(pid, why, "Run warpmeter where the program runs, as with docker exec.")

@@ -3,6 +3,7 @@
 #include <cupti_activity.h>
 #include <cupti_version.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <mutex>
 #include <string>
@@ -32,6 +33,10 @@ using Memset = CUpti_ActivityMemset4;
 
 // Buffers can come on several threads.
 std::mutex mutex;
+
+struct Latest {
+  std::uint32_t call = 0;
+};
 
 template <typename... Sizes>
 Xyz xyz(Sizes... sizes) {
@@ -75,6 +80,8 @@ void log_activity(const CUpti_Activity* activity) {
   if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
     const auto& kernel = *reinterpret_cast<const Kernel*>(activity);
     append_row(KernelRow{kernel.start, kernel.end, kernel.correlationId, form_id(kernel)});
+    std::uint32_t& latest = of_this_recording<Latest>().call;
+    latest = std::max(latest, kernel.correlationId);
   } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
     log_copy(*reinterpret_cast<const Copy*>(activity));
   } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
@@ -125,11 +132,17 @@ void enable_activity() {
 
 void flush_activity() { WM_TRY(cupti, cuptiActivityFlushAll, 0); }
 
-void end_activity(bool program_goes_on) {
-  if (program_goes_on) {
-    for (const auto kind : kKinds) WM_TRY(cupti, cuptiActivityDisable, kind);
-  }
+void disable_activity() {
+  for (const auto kind : kKinds) WM_TRY(cupti, cuptiActivityDisable, kind);
+}
+
+void flush_all_activity() {
   WM_CALL(cupti, cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+}
+
+std::uint32_t latest_traced_call() {
+  const std::lock_guard lock(mutex);
+  return of_this_recording<Latest>().call;
 }
 
 }  // namespace warpmeter

@@ -48,6 +48,12 @@ void Contexts::destroyed(CUcontext context) {
   ++generation_;
 }
 
+void Contexts::forget() {
+  const std::lock_guard lock(mutex_);
+  devices_.clear();
+  ++generation_;
+}
+
 void Contexts::wait_and_forget() {
   std::unique_lock lock(mutex_);
   if (devices_.empty()) return;

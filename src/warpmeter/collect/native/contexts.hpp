@@ -23,6 +23,7 @@ class Contexts {
   void destroyed(CUcontext context);
   // Waits a while for their kernels, and then knows none of them.
   void wait_and_forget();
+  void forget();
 
  private:
   std::mutex mutex_;

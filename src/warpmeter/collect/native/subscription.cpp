@@ -56,7 +56,6 @@ void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
   if (!driver && (enters || result_of(data) == CUDA_SUCCESS)) return;
   as_collector([&] {
     const Call call = (driver ? subscription->driver : subscription->runtime).calls.at(id);
-    if (call == Call::other) return;
     if (enters) {
       subscription->collector.enter(call, data);
     } else {
@@ -123,7 +122,7 @@ void unsubscribe() {
 void listen_to_calls(const std::function<bool(Call)>& wanted) {
   for (Domain* domain : {&subscription->driver, &subscription->runtime}) {
     for (CUpti_CallbackId id = 0; id < domain->calls.size(); ++id) {
-      const bool on = id && wanted(domain->calls[id]);
+      const bool on = domain->calls[id] != Call::other && wanted(domain->calls[id]);
       if (on != domain->enabled[id]) enable(domain->id, id, on);
       domain->enabled[id] = on;
     }

@@ -16,8 +16,7 @@ void subscribe(Collector* collector);
 // its next graph replay.
 void unsubscribe();
 
-// Switches the callback of each call on or off. One thread at a time may do so. Those of
-// `Call::other` never reach the collector.
+// Switches the callback of each call on or off. One thread at a time may do so.
 void listen_to_calls(const std::function<bool(Call)>& wanted);
 void listen_to_resource(CUpti_CallbackId id);
 void listen_to_all_resources();

@@ -29,13 +29,11 @@ struct LaunchInProgress {
 
 thread_local std::optional<LaunchInProgress> launch_in_progress;
 thread_local std::optional<CallRow> call_in_progress;
-thread_local std::atomic<int>* counted_in = nullptr;
 thread_local unsigned launches_of_thread = 0;
 
 }  // namespace
 
 [[gnu::hot]] void Tracer::enter(Call call, const CUpti_CallbackData& data) {
-  if (has_activity_ && !counted_in) ++*(counted_in = &calls_under_way_);
   if (is_launch(call)) {
     enter_launch(call, data);
   } else if (is_host_call(call)) {
@@ -46,7 +44,6 @@ thread_local unsigned launches_of_thread = 0;
 }
 
 [[gnu::hot]] void Tracer::exit(Call call, const CUpti_CallbackData& data) {
-  if (counted_in) --*std::exchange(counted_in, nullptr);
   log_failure(call, data);
   if (is_launch(call)) {
     exit_launch(data);
@@ -85,6 +82,7 @@ thread_local unsigned launches_of_thread = 0;
   if (launch.graph) launch.registers = graphs_.fingerprint(launch.graph);
   append_row(LaunchRow{entry->start, end, launch.call, thread_id(), nvtx_nest(), entry->tag,
                        profiler_, shape_id(launch)});
+  latest_call_.store(launch.call, std::memory_order_relaxed);
   if (!entry->entered) return;
   const std::int64_t own = entry->start - entry->entered + wall_clock_ns() - end;
   if (own > kLongestOwnTimeNs) return;

@@ -39,7 +39,6 @@ class Tracer final : public Collector {
   CUdevice first_use(CUcontext context);
   void steer(Call call, CUcontext context);
   void keep_time();
-  void step_aside();
 
   // These need the mutex.
   void open(bool cut);
@@ -48,6 +47,7 @@ class Tracer final : public Collector {
   void sample(CUdevice device);
   void settle();
   void release();
+  void await_records();
   void choose_callbacks();
 
   // The collector came into a program that was running already.
@@ -59,19 +59,13 @@ class Tracer final : public Collector {
   std::set<CUdevice> sampled_;
   std::condition_variable wake_;
   std::thread timekeeper_;
+  bool listens_to_all_ = false;
 
   std::atomic<bool> recording_ = false;
   // Launches are beats: while recording, and `untraced_` in a pause.
   std::atomic<bool> following_ = window_.is_steered(), untraced_ = false;
   Beats beats_;
-  // CUPTI counts the calls that a thread is in, if they began while activity was on. It misses the
-  // end of one whose callback is off by then. From there on, all that thread's calls get one
-  // number, and after three such misses they get no callbacks. So every callback lingers after a
-  // window, until the calls that began within it have returned.
-  std::atomic<bool> has_activity_ = false;
-  std::atomic<int> calls_under_way_ = 0;
-  bool lingers_ = false;
-  int quiet_looks_ = 0;
+  std::atomic<std::uint32_t> latest_call_ = 0;
   Contexts contexts_;
   StreamCaptures captures_;
   Graphs graphs_;

@@ -22,6 +22,8 @@ constexpr std::int64_t kLookPeriodNs = 5'000'000;
 constexpr std::int64_t kFlushPeriodNs = 100'000'000;
 // The end of a window waits this long for the end of a stream capture.
 constexpr std::int64_t kLongestCaptureNs = 3'000'000'000;
+// How long the kernels of a program that is not waited for get to finish. One may never end.
+constexpr std::int64_t kLongestKernelsNs = 5'000'000'000;
 
 }  // namespace
 
@@ -40,22 +42,7 @@ void Tracer::start() {
       const std::lock_guard lock(mutex_);
       end(true);
     });
-    as_collector([this] {
-      for (std::unique_lock lock(mutex_); lingers_; guarded([this] { step_aside(); })) {
-        wake_.wait_for(lock, std::chrono::nanoseconds(kLookPeriodNs));
-      }
-    });
   });
-}
-
-// The runtime's call ends a little after the driver's within it, so it waits for a second look.
-void Tracer::step_aside() {
-  quiet_looks_ = calls_under_way_ ? 0 : quiet_looks_ + 1;
-  if (!lingers_ || quiet_looks_ < 2) return;
-  lingers_ = false;
-  untraced_ = window_.is_paused();
-  wake_.notify_all();
-  choose_callbacks();
 }
 
 void Tracer::keep_time() {
@@ -67,7 +54,6 @@ void Tracer::keep_time() {
     wake_.wait_for(lock, std::chrono::nanoseconds(kLookPeriodNs));
     if (window_.is_over()) break;
     window_.look();
-    step_aside();
     const bool is_free = !captures_.any();
     if (is_free) {
       beats_.anchor_at(window_.anchor());
@@ -133,8 +119,6 @@ void Tracer::sample(CUdevice device) {
 // Activity is on for longer than the calls are followed, so every logged launch gets its time.
 void Tracer::open(bool cut) {
   beats_.release();
-  has_activity_ = true;
-  lingers_ = false;
   enable_activity();
   memory_.reset_peaks();
   own_ns_ = own_launches_ = 0;
@@ -151,12 +135,16 @@ void Tracer::close(bool cut) {
   const std::int64_t time = wall_clock_ns();
   guarded([&] {
     record_nvtx(false);
+    if (cut && attached_) {
+      disable_activity();
+      await_records();
+      contexts_.forget();
+    }
     settle();
-    lingers_ = cut;
+    if (cut && !attached_) disable_activity();
+    flush_all_activity();
     if (cut) choose_callbacks();
-    end_activity(cut);
-    has_activity_ = false;
-    quiet_looks_ = 0;
+    untraced_ = following_.load();
     // What was allocated before the collector came is not known.
     if (!attached_) memory_.log_peaks();
     Record("overhead").add("launches", own_launches_.load()).add("ns", own_ns_.load()).write();
@@ -166,14 +154,24 @@ void Tracer::close(bool cut) {
 
 void Tracer::end(bool cut) {
   if (window_.is_over()) return;
+  following_ = false;
   guarded([&] { close(cut); });
-  following_ = untraced_ = false;
+  untraced_ = false;
   guarded([this] { release(); });
   // Python may store the capture before the process exits.
   if (cut) guarded(log_libraries);
   guarded([this] { window_.ended(); });
   if (cut) guarded([this] { choose_callbacks(); });
   wake_.notify_all();
+}
+
+// Synchronizing could spoil a stream capture that began before the collector came.
+void Tracer::await_records() {
+  const std::int64_t deadline = wall_clock_ns() + kLongestKernelsNs;
+  for (flush_activity(); latest_traced_call() < latest_call_; flush_activity()) {
+    if (wall_clock_ns() > deadline) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
 }
 
 // Lets the kernels under way finish, and writes all that is known of them.
@@ -189,30 +187,32 @@ void Tracer::release() {
   if (!captures_.any()) beats_.release();
 }
 
+// CUPTI misses the end of a call whose callback is switched off while it is under way. All later
+// calls of that thread then get one number, and after three such mishaps no callbacks. So none is
+// switched off while the process may yet be recorded. Unsubscribing has no such effect.
 void Tracer::choose_callbacks() {
   // A graph that is captured before the window needs its tags within it.
   const bool all = recording_ || (captures_.any() && has_tagger() && !window_.is_over());
   want_tags(all);
-  listen_to_calls([this, all](Call call) {
-    if (lingers_ || call == Call::other) return lingers_;
-    if (untraced_ && (is_launch(call) || call == Call::copy || call == Call::synchronize))
-      return true;
-    return all || is_steering(call) || changes_memory(call) || call == Call::graph_instantiate;
+  listens_to_all_ = (all || listens_to_all_) && (attached_ || !window_.is_over());
+  listen_to_calls([this](Call call) {
+    // These only tell of launches that the runtime refuses, and would slow the untraced steps.
+    if (call == Call::runtime_launch && (attached_ || window_.is_steered())) return false;
+    return listens_to_all_ || is_steering(call) || changes_memory(call) ||
+           call == Call::graph_instantiate;
   });
 }
 
 void Tracer::wait_until_over() {
   std::unique_lock lock(mutex_);
-  wake_.wait(lock, [this] { return window_.is_over() && !lingers_; });
+  wake_.wait(lock, [this] { return window_.is_over(); });
 }
 
 void Tracer::finish() {
   {
     const std::lock_guard lock(mutex_);
     end(false);
-    lingers_ = false;
   }
-  wake_.notify_all();
   if (timekeeper_.joinable()) timekeeper_.join();
 }
 

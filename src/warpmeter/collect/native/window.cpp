@@ -65,7 +65,7 @@ void Window::opened(bool cut) {
 }
 
 void Window::closed(bool cut, std::int64_t time) {
-  state_ = State::paused;
+  state_ = State::closed;
   Record("window").add("open", false).add("cut", cut).add("time", time).write();
 }
 

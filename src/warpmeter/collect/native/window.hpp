@@ -23,7 +23,6 @@ class Window {
   // Python follows its launches. It pauses when it closes, and is over only when Python says so.
   bool is_steered() const { return steered_; }
   bool is_open() const { return state_ == State::open; }
-  bool is_paused() const { return state_ == State::paused; }
   bool is_over() const { return state_ == State::over; }
 
   // Reads the orders, by which the next four answer.
@@ -42,7 +41,7 @@ class Window {
   void launching(std::int64_t delay_ns);
 
  private:
-  enum class State { waiting, open, paused, over };
+  enum class State { closed, open, over };
   // As window/orders.py writes them.
   enum class Wish : std::int64_t { trace, pause, end };
 
@@ -53,7 +52,7 @@ class Window {
   const File orders_;
   Wish wish_ = Wish::trace;
   Anchor anchor_{};
-  State state_ = State::waiting;
+  State state_ = State::closed;
   std::int64_t counts_from_ = 0;
 };
 

@@ -126,7 +126,12 @@ def _collector(run: Measurements) -> Iterator[Finding]:
     untimed = sum(int((x.in_scope & ~x.launches.timed).sum()) for x in run.processes)
     dropped = sum(record["records"] for log in run.timing for record in log.of("dropped"))
     abrupt = run.abrupt_ends(0)
+    # Only a process that was recorded before can have that: see native/tracer_window.cpp.
+    again = run.manifest.passes[0].attached_at or run.request.selection.steps
+    calls = (log.rows.launches["call"] for log in run.timing if again)
+    confused = sum(len(each) - len(distinct(each)[1]) for each in calls)
     losses = {
+        f"CUPTI gave {count_text(confused, 'launch')} the number of another": confused,
         f"{count_text(untimed, 'launch')} with no time": untimed,
         f"CUPTI dropped {count_text(dropped, 'record')}": dropped,
         f"{count_text(abrupt, 'process')} ended without running exit handlers": abrupt,
