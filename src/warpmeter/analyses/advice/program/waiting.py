@@ -22,7 +22,7 @@ _CODES = {"synchronization": "needless-synchronization", "allocation": "repeated
 # The activities of `host_time` that are the host's own work.
 _WORK = ("computing", "blocked", "sleeping", "garbage-collection", "gil", "worker")
 # Fewer sampled stacks do not tell what the work is.
-FEWEST_SAMPLES = 8
+FEWEST_SAMPLES = 3
 # Of the wait for launches: the share before graphs, and the part of it before their calls.
 _BEFORE_GRAPHS = """
 SELECT coalesce(sum(ns) FILTER (in_graph), 0) / sum(ns) AS graphs,
