@@ -70,13 +70,13 @@ _SOME_STEPS = """
 SELECT kind, id, sum(n)::DOUBLE AS n, sum(ns) AS ns, sum(ns * ns) AS squares
 FROM (
     SELECT kind, id, count(*) AS n, sum(ns) AS ns
-    FROM members m SEMI JOIN (FROM steps WHERE steady) s
+    FROM members m SEMI JOIN (FROM steps WHERE steady AND step >= {first} AND step < {end}) s
         ON m.step = s.step AND m.process IS NOT DISTINCT FROM s.process
     JOIN (
         SELECT atom, kind, id FROM owned WHERE kind != 'shape'
         UNION ALL SELECT atom, 'total', 1 FROM atoms
     ) USING (atom)
-    WHERE step >= {first} AND step < {end} GROUP BY kind, id, process, step
+    GROUP BY kind, id, process, step
 ) GROUP BY ALL
 """
 # With several processes, a step is the mean one of one process. Of the kind `total`, 0 is the step
