@@ -11,7 +11,7 @@ from warpmeter.collect.attach.targets import RefusedError
 from warpmeter.collect.attach.waking import wake
 from warpmeter.collect.executions import Passes
 from warpmeter.collect.interruptions import defer_signals, interruption
-from warpmeter.collect.manifest import Pass
+from warpmeter.collect.manifest import Ending, Pass
 from warpmeter.collect.passes.part import PassPlan
 from warpmeter.collect.window import LOOK_S, Window
 from warpmeter.collect.window.progress import is_alive
@@ -39,7 +39,7 @@ def recording(passes: Passes, plan: PassPlan) -> Iterator[Window]:
         yield window
         wall_ns = time.time_ns() - started
     # Only a parent learns how a process ended.
-    ending = "interrupted" if interruption() else "running"
+    ending: Ending = "interrupted" if interruption() else "running"
     passes.done.append(
         Pass(kind="timing", exit_code=0, ending=ending, wall_ns=wall_ns, attached_at=started)
     )

@@ -32,7 +32,7 @@ MEAGRE_STEPS, MEAGRE_NS = 2000, 60e9
 SETTLED_NS = 1e9
 # Searching may take this share of one core from the program.
 SEARCHING_SHARE = 0.15
-# With no loop in so many launches, there is none.
+# With no loop that lasts in so many launches, there is none.
 MOST_LAUNCHES = 1_000_000
 # After a window of a fixed duration, its loop is timed for at most so long.
 LONGEST_AFTERWARDS_S = 1.5
@@ -98,7 +98,8 @@ class ForSteps(Steering):
         leader = attempt.watches[0]
         process, beats = leader.source.process, leader.source.beats()
         if leader.loop.is_over(beats) or not process.is_going:
-            return self._give_up()
+            self._give_up()
+            return len(beats) > MOST_LAUNCHES
         if len(bounds := leader.loop.last_steps(beats, 0)):
             attempt.launches = int(bounds[-1]) - leader.loop.first
             attempt.lasted_ns = int(beats["start"][bounds[-1]] - beats["start"][leader.loop.first])
@@ -116,17 +117,15 @@ class ForSteps(Steering):
         is_outdone = best is not self._present and process.is_open
         if not best or (is_outdone and not best.is_believed and len(beats) - since > best.launches):
             evidence = f"--steps {self._asked}, and {len(beats):,} launch calls were seen"
-            if len(beats) - since > MOST_LAUNCHES:
-                since = len(beats) - SEARCHED_BEATS
+            if len(beats) > MOST_LAUNCHES:
+                since = max(since, len(beats) - SEARCHED_BEATS)
             start = int(beats["start"][since]) if 0 < since < len(beats) else None
             return start, [finding("steps-not-reached", evidence)]
         for watch in best.watches:
             watch.read()
             watch.write()
-        ended = f"the loop lasted {best.lasted_ns / 1e9:.2g} s"
-        return best.traced_from, [] if best.watches[0].kept else [
-            finding("steps-all-traced", ended)
-        ]
+        untimed = finding("steps-all-traced", f"the loop lasted {best.lasted_ns / 1e9:.2g} s")
+        return best.traced_from, [] if best.watches[0].kept else [untimed]
 
     def _search(self, sources: Sequence[Beating]) -> bool:
         started, beats = time.monotonic(), sources[0].beats()
@@ -136,7 +135,7 @@ class ForSteps(Steering):
         self._next_search = started + (time.monotonic() - started) / SEARCHING_SHARE
         if loop and beats["start"][-1] - beats["start"][loop.first] >= TRIED_NS:
             self._try(loop, sources)
-        return not loop and len(beats) - _since_opening(sources[0].process, beats) > MOST_LAUNCHES
+        return not self._present and len(beats) > MOST_LAUNCHES
 
     def _try(self, loop: Loop, sources: Sequence[Beating]) -> None:
         others = ((source, present_loop(source.beats())) for source in sources[1:])
@@ -180,10 +179,9 @@ class ForSteps(Steering):
         self._orders.give(Wish.TRACE)
         return False
 
-    def _give_up(self) -> bool:
+    def _give_up(self) -> None:
         self._present = None
         self._orders.give(Wish.TRACE)
-        return False
 
 
 def _since_opening(process: Recorded, beats: Array) -> int:
