@@ -29,7 +29,7 @@ from warpmeter.workflows.oneshot import request_for
 JOBS = Path(__file__).parent.parent / "samples" / "jobs"
 WORKERS, PROGRAMS_EACH, ATTACHES_EACH = 8, 5, 5
 TURNS, TURN_S = 10, 0.05
-WINDOW_S = 5
+WINDOW_S, PEER_LIMIT_S = 5, 8
 
 
 def attach(pid: int, seconds: float, capture: Path, sample: bool = False) -> bool:
@@ -136,10 +136,10 @@ def server(folder: Path) -> None:
             for flags in ((), ("--sample",)):
                 _ask_server(serving.pid, folder / "results", log, flags)
             table.touch()
-            deadline = time.monotonic() + WINDOW_S + 12
+            deadline = time.monotonic() + WINDOW_S + PEER_LIMIT_S
             while not table.read_text() and time.monotonic() < deadline:
                 time.sleep(0.1)
-            print(f"  torch.profiler: {table.read_text() or 'no table after 12 s'}")
+            print(f"  torch.profiler: {table.read_text() or f'no table after {PEER_LIMIT_S} s'}")
         finally:
             load.kill()
             subprocess.run(["pkill", "-9", "-P", str(serving.pid)])

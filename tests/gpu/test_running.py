@@ -11,7 +11,7 @@ import warpmeter
 pytestmark = pytest.mark.gpu
 
 PROGRAM = [sys.executable, Path(__file__).parent / "programs" / "running.py"]
-# On paper, a product of 4,096 cubed in FP32 takes one multiply-add for each 32 threads' worth.
+# On paper, the product in FP32 takes 4,096 cubed multiply-adds, 32 to an instruction.
 FEWEST_INSTRUCTIONS = 4096**3 / 32
 
 
@@ -23,7 +23,8 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 def products(results):
     return results.sql(
-        """select count(*), min(module), avg(value) from launches join metrics using (run_id, launch)
+        """select count(*), min(module), avg(value)
+        from launches join metrics using (run_id, launch)
         where operator = 'aten::mm' and metric = 'smsp__inst_executed.sum'
           and launches.kernel ilike '%gemm%'"""
     ).fetchone()
