@@ -114,6 +114,8 @@ def database() -> duckdb.DuckDBPyConnection:
         "python_enable_replacements": False,
         "enable_external_file_cache": False,
         "temp_directory": "",
+        # What a large session frees goes back to the system, for the analyses after it.
+        "allocator_background_threads": True,
         "disabled_optimizers": "join_order,build_side_probe_side",
     }
     return duckdb.connect(config=settings).execute(_MACROS)

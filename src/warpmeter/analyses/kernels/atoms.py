@@ -70,7 +70,7 @@ def read_members(sql: Sql) -> tuple[pa.Table, dict[str, Any]]:
     forms = sql(_DISTINCT.format(", ".join((*_FORM, *firsts))))
     places = sql(_DISTINCT.format(", ".join(_PLACE)))
     shape, first = row_keys(forms, _SHAPE)
-    kernel = pc.if_else(pc.equal(forms["kernel"], ""), None, forms["kernel"])
+    kernel = pc.if_else(pc.equal(forms["kernel"], pa.scalar("")), None, forms["kernel"])
     kernels = encoded_text(kernel.fill_null(UNNAMED["kernel"]))
     site, sites, names = named_sites(places)
     numbers = {"form": np.arange(len(forms)), "shape": shape, "kernel_id": kernels.indices}
