@@ -17,6 +17,7 @@ from warpmeter.analyses.advice.readings import Readings, read_shapes
 from warpmeter.hardware.devices.cards import device_of_run
 from warpmeter.store.schemas import from_rows
 from warpmeter.store.stored import StoredRun
+from warpmeter.support.rows import grouped
 
 Row = dict[str, Any]
 
@@ -51,9 +52,7 @@ def advise(run: StoredRun) -> Iterator[tuple[str, pa.Table]]:
 
 def _listings(run: StoredRun) -> dict[str, list[Row]]:
     """Each kernel's instructions, in the launch that executed most."""
-    launches: dict[tuple[str, int], list[Row]] = defaultdict(list)
-    for row in run.read("instructions", places.COLUMNS).to_pylist():
-        launches[row["kernel"], row["launch"]].append(row)
+    launches = grouped(run.read("instructions", places.COLUMNS).to_pylist(), "kernel", "launch")
     by_size = sorted(launches.values(), key=lambda rows: sum(r["inst_executed"] for r in rows))
     return {rows[0]["kernel"]: rows for rows in by_size}
 

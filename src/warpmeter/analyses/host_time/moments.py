@@ -1,6 +1,5 @@
 """At each sampled moment, the thread that the GPU depended on, and what the others did."""
 
-from collections import defaultdict
 from collections.abc import Callable
 
 import pyarrow as pa
@@ -9,6 +8,7 @@ from warpmeter.analyses.host_time.activities import Row
 from warpmeter.analyses.host_time.stacks import Stacks
 from warpmeter.analyses.sql import Sql
 from warpmeter.support.cuda_calls import call_kind
+from warpmeter.support.rows import grouped
 
 # A gap this short after a blocking call is the time to start the GPU again, and counts against
 # that call. In a longer one, the host had work of its own.
@@ -159,7 +159,5 @@ def idle_shares(sql: Sql) -> pa.Table:
 
 def meanwhile(sql: Sql) -> Callable[[Row], list[Row]]:
     """Where the others were, for a row with a moment's `process`, `stack` and `state`."""
-    others: dict[tuple[object, ...], list[Row]] = defaultdict(list)
-    for row in sql(_MEANWHILE).to_pylist():
-        others[row["process"], row["behind"], row["why"]].append(row)
+    others = grouped(sql(_MEANWHILE).to_pylist(), "process", "behind", "why")
     return lambda row: others[row["process"], row["stack"], row["state"]]

@@ -8,8 +8,7 @@ from warpmeter.analyses.host_time import HOST_SPANS, moments
 from warpmeter.analyses.host_time.activities import blame
 from warpmeter.analyses.host_time.rows import place_words
 from warpmeter.analyses.host_time.stacks import Stack, Stacks
-from warpmeter.analyses.sql import Sql
-from warpmeter.store.schemas import from_columns
+from warpmeter.analyses.sql import Sql, as_view
 from warpmeter.store.stored import StoredRun
 
 # A moment lasts from half-way after the one before to half-way before the next.
@@ -50,8 +49,7 @@ def analyse(run: StoredRun) -> Iterator[tuple[str, pa.Table]]:
         for name, texts in (("activity", activities), ("label", labels)):
             kinds = kinds.append_column(name, pa.array(texts, pa.string()))
         spans = sql(_SPANS, named=kinds)
-    columns = dict(zip(spans.column_names, spans.columns, strict=True))
-    yield "host_spans", from_columns(HOST_SPANS, columns, **run.identity)
+    yield "host_spans", as_view(HOST_SPANS, spans, **run.identity)
 
 
 def _label(stack: Stack) -> str:

@@ -1,6 +1,5 @@
 """The terminal's view of a projection, and of what its first two steps found."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 import pyarrow as pa
@@ -17,6 +16,7 @@ from warpmeter.outputs.terminal.layout import (
 )
 from warpmeter.support.kernel_names import short_name
 from warpmeter.support.quantities import count_text, scaled_text, time_text
+from warpmeter.support.rows import grouped
 
 # The rest are in the report and in SQL.
 _KERNELS_SHOWN = 15
@@ -48,7 +48,10 @@ def print_projection(views: Views, targets: Collection[str] | None = None) -> No
     if len({pair["cell_id"] for pair in pairs}) > _CELLS_IN_FULL:
         print_lines(_overview(pairs, labels), wrapped(_HOST_NOTE, terminal_width()))
         return
-    kernels, transfers = (_by_pair(views, f"{kind}_projections") for kind in ("kernel", "transfer"))
+    kernels, transfers = (
+        grouped(views.rows(f"{kind}_projections"), "cell_id", "target")
+        for kind in ("kernel", "transfer")
+    )
     sections: list[list[str]] = []
     for pair in pairs:
         key = pair["cell_id"], pair["target"]
@@ -77,13 +80,6 @@ def print_workloads(kernels: pa.Table, *, surveyed: bool) -> None:
             ]
         )
     print_lines(_with_names(rows, every, left=()), [] if surveyed else [_PIPES_NOTE])
-
-
-def _by_pair(views: Views, view: str) -> defaultdict[tuple[str, str], list[Row]]:
-    found = defaultdict(list)
-    for row in views.rows(view):
-        found[row["cell_id"], row["target"]].append(row)
-    return found
 
 
 def _overview(pairs: Sequence[Row], labels: dict[str, str]) -> list[str]:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from warpmeter.outputs.terminal.layout import aligned, print_lines
 from warpmeter.sources.capture.regions import counts, spread
 from warpmeter.sources.capture.regions.work import INSTRUCTIONS
+from warpmeter.support.rows import grouped
 
 Row = Mapping[str, Any]
 Metrics = Mapping[str, Row]
@@ -34,7 +35,7 @@ LEGEND = (
 
 def print_regions(regions: pa.Table, shares: pa.Table) -> None:
     """Where some launches have regions, only those are shown."""
-    launches = _by_launch(regions)
+    launches = list(grouped(regions.to_pylist(), "run_id", "launch").values())
     marked = [rows for rows in launches if any(row["file"] for row in rows)]
     figures = {_place(row): row for row in shares.to_pylist()}
     body = partial(_region_tables, figures)
@@ -48,14 +49,8 @@ def _place(row: Row) -> tuple[object, ...]:
 def print_listing(lines: pa.Table) -> None:
     legend = ["inlined: instructions of the functions that were inlined on this line."]
     any_inlined = any(lines["inlined_inst_executed"].to_pylist())
-    _print_launches(_by_launch(lines), _listing, "lines", legend if any_inlined else ())
-
-
-def _by_launch(table: pa.Table) -> list[list[Row]]:
-    launches: dict[tuple[str, int], list[Row]] = defaultdict(list)
-    for row in table.to_pylist():
-        launches[row["run_id"], row["launch"]].append(row)
-    return list(launches.values())
+    launches = list(grouped(lines.to_pylist(), "run_id", "launch").values())
+    _print_launches(launches, _listing, "lines", legend if any_inlined else ())
 
 
 def _print_launches(
