@@ -27,7 +27,7 @@ def products(results):
         from launches join metrics using (run_id, launch)
         where operator = 'aten::mm' and metric = 'smsp__inst_executed.sum'
           and launches.kernel ilike '%gemm%'"""
-    ).fetchone()
+    ).fetchall()[0]
 
 
 def test_each_block_gets_its_own_launches_with_names_and_samples():

@@ -37,7 +37,8 @@ def repeating_steps(work: Work, waits: Integers) -> Marks | None:
     """
     if not len(asked := np.flatnonzero(work.asked)):
         return None
-    rows = asked[0] + np.flatnonzero(work.is_kernel[asked[0] : asked[-1] + 1])
+    rows = (asked[0] + np.flatnonzero(work.is_kernel[asked[0] : asked[-1] + 1])).astype(np.int32)
+    del asked
     queued, kernel = work.queued[rows], work.kernel_of[work.what[rows]]
     pause = np.diff(queued, prepend=queued[0] - 1)
     handed_over = np.zeros(len(rows) + 1, bool)

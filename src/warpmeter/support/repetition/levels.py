@@ -49,12 +49,16 @@ class Level:
         return int(self.shared[is_regular(self.shared, np.diff(self.at), self.unit)].sum())
 
 
+def _in_order(keys: NDArray[Any]) -> NDArray[np.int32]:
+    return np.argsort(keys, kind="stable").astype(np.int32)
+
+
 class Launches:
     def __init__(self, ids: NDArray[Any], handed_over: Flags, identities: int) -> None:
         # NumPy sorts narrow integers in linear time.
         self.ids = ids.astype(np.min_scalar_type(identities - 1))
         self.handed_over, self.identities = handed_over, identities
-        self._order = np.argsort(self.ids, kind="stable")
+        self._order = _in_order(self.ids)
         self._mixed = scrambled(np.arange(identities))[self.ids]
 
     @cached_property
@@ -107,11 +111,11 @@ class Launches:
         mixed = (self._mixed >> np.uint64(48)).astype(np.uint16)
         triples = mixed[:-2] * np.uint16(3) + mixed[1:-1] * np.uint16(5) + mixed[2:]
         best: dict[int, tuple[float, Integers]] = {}
-        for keys, order in ((self.ids, self._order), (triples, np.argsort(triples, kind="stable"))):
+        for keys, order in ((self.ids, self._order), (triples, _in_order(triples))):
             sizes = np.bincount(keys)
             ends = np.cumsum(sizes[sizes > 0])
             starts = np.append(0, ends[:-1])
-            gaps = np.diff(order, append=0).astype(np.float32)
+            gaps = np.diff(order, append=order[:1]).astype(np.float32)
             gaps[ends - 1] = 0
             evenness = _evenness(gaps)
             pieces = np.add.reduceat(evenness, starts, dtype=float)
@@ -119,7 +123,7 @@ class Launches:
             for key in np.flatnonzero((score > 0) & (score >= score.max() / 4)).tolist():
                 scale = round(3 * np.log2(score[key] / pieces[key]))
                 if score[key] > 1.001 * best.get(scale, (0.0,))[0]:
-                    best[scale] = score[key], order[starts[key] : ends[key]]
+                    best[scale] = score[key], order[starts[key] : ends[key]].astype(np.int64)
         most = max((score for score, _ in best.values()), default=0)
         return (at for score, at in best.values() if score >= most / 4)
 
