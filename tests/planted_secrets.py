@@ -27,6 +27,9 @@ ARGUMENTS = [
     ["--db=postgresql://me:@@@db.example.test/runs"],
     ["-H", "Authorization: Bearer @@"],
     ["-u", "me:@@"],
+    ["--jwt", "@@"],
+    ["--api-tokens=@@"],
+    ["-c", "https://conda.example.test/t/@@/channel"],
     ["--config", '{"lr": 0.1, "token": "@@"}'],
     ["-c", "HF_TOKEN=@@ python a.py"],
     ["-c", "serve --port 80 --api-key '@@' && sleep 1"],
@@ -49,6 +52,13 @@ LINES = [
     "os.environ['OPENAI_API_KEY'] = '@@'",
     "GET /a?next=b%3Ftoken%3D@@%26c",
     "sending Bearer @@ to the hub",
+    "\x1b[33mapi_key\x1b[0m=\x1b[32m'@@'\x1b[0m",
+    "│ hub_token    │ @@ │",
+    "Incorrect API key provided: @@.",
+    "<password>@@</password>",
+    '{"name": "HF_TOKEN", "value": "@@"}',
+    "    api_key: str = '@@'",
+    "serve --api-key \\\n    @@",
 ]
 # These need no name.
 SHAPES = ["hf_@@", "sk-proj-@@", "ghp_@@", "glpat-@@", "eyJhbGciOiJIUzI1.eyJzdWIiOiIxMjM0.@@"]

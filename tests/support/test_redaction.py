@@ -45,7 +45,9 @@ def test_a_text_loses_its_secret_and_nothing_else(spelling):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_token_is_known_by_its_shape(shape):
-    assert redact(f"using {shape.replace('@@', new_secret(Random(1)))}.", {}) == "using ***."
+    token = shape.replace("@@", new_secret(Random(1)))
+    for before in ("using ", "\x1b[1m", "a%3D", "a\\n"):
+        assert redact(f"{before}{token}.", {}) == f"{before}***."
 
 
 @pytest.mark.parametrize(
@@ -60,6 +62,8 @@ def test_a_token_is_known_by_its_shape(shape):
         (["--password", "linear", "bilinear", "linear"], ["--password", "***", "bilinear", "***"]),
         (["--token", "p@ss/word", "p%40ss%2Fword"], ["--token", "***", "***"]),
         (["pg://me:a/b#c@db/x"], ["pg://***@db/x"]),
+        (["--auth", "me:plain", "Uid=me;Pwd=word;"], ["--auth", "me:***", "Uid=me;Pwd=***;"]),
+        (["-H", "Cookie: a=1; session=abc"], ["-H", "Cookie: ***"]),
     ],
 )
 def test_short_and_awkward_secrets(command, kept):
@@ -75,6 +79,8 @@ def test_short_and_awkward_secrets(command, kept):
         "--pass forward --num-pass 2 --bypass=cache --author ann --sigma 0.25 --signal TERM",
         "--token-file /run/hub/token --credentials ./key.json --no-token data.txt",
         "--use-auth-token train.txt --hf-token --verbose --api-key $OPENAI_API_KEY",
+        "--key-dtype fp8_e4m3fn --quant per_token w8a8_b128 --lang-token eng_Latn",
+        "--s3-key runs/a1b2c3d4/model.pt --two-pass video1080p60.mp4 PWD=/data/x7k2m9qp",
         "docker run -u 1000:1000 image@sha256:0f3a9c1b https://example.test:8080/a@b?page=2",
         "python -u -m sk-learn --patch-size 16 --revision 0f3a9c1b7d2e4f5a6b8c9d0e1f2a3b4c5d6e7f80",
     ],
@@ -95,6 +101,7 @@ def test_ordinary_arguments_stay(command):
         "void at::native::Token::run<Key=int>(cub::KeyValuePair<int, float>)",
         "decode/token=5/attention, token=tensor([[5]]), $HF_TOKEN ./model-0f3a9c1b7d2e",
         "XlaPass:#name=config-assigner,module=jit_f# Token:greedy",
+        "| token | hello |, the token is expired\npassword:\n  length: 8, <token>the</token>",
         "autotune key=128x128x32, sample_token=greedy",
         "pass=backward, signature: (Tensor input, int dim), key: (128, 4096, 'torch.float16')",
     ],

@@ -110,6 +110,16 @@ def test_host_work_before_a_traces_first_kernel_and_after_its_last_counts(tmp_pa
     assert_times_add_up(views)
 
 
+def test_steps_that_overlap_only_by_rounding_stay_apart(tmp_path):
+    events = []
+    for step in range(4):
+        events += [event("user_annotation", f"ProfilerStep#{step}", 1000 * step, 1000 + step % 2)]
+        events += [call("cudaLaunchKernel", 1000 * step + 5, 4, step + 1)]
+        events += [kernel("gemm", 1000 * step + 10, 300, step + 1)]
+    steps = imported(tmp_path, pytorch_trace(tmp_path / "t.json", events)).rows("steps")
+    assert [row["duration_ns"] / US for row in steps] == [1000, 1000, 1000, 1001]
+
+
 @pytest.mark.parametrize(
     ("name", "step_ms", "busy", "cause"),
     [("warm-step", 35, 0.169, "launching"), ("lead-in", 100, 0.399, "no-cuda-call")],

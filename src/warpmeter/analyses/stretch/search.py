@@ -25,6 +25,8 @@ _COUNTER = re.compile(r"[\s#:=_-]*\d+(?:\s*(?:to|of|/)\s*\d+)?")
 MOST, NEARLY_ALL = 0.5, 0.9
 # Of all the kernel time in scope. Less than this is not what the program spends its time on.
 LEAST = 0.1
+# A trace rounds a range's start and its duration apart, at worst to microseconds.
+ROUNDING_NS = 1000
 
 FoundBy = Literal["range", "period", "optimizer", "repetition"]
 
@@ -130,7 +132,8 @@ def _marks(ranges: _Ranges, name: int) -> Marks:
     if not len(start):
         return Marks(start, end)
     end = np.maximum.accumulate(end)
-    apart = start[1:] >= end[:-1]
+    apart = start[1:] >= end[:-1] - ROUNDING_NS
+    end[:-1] = np.where(apart, np.minimum(end[:-1], start[1:]), end[:-1])
     return Marks(start[np.append(True, apart)], end[np.append(apart, True)])
 
 

@@ -19,7 +19,7 @@ from warpmeter.support.redaction.names import (
     is_secret_variable,
     looks_random,
 )
-from warpmeter.support.redaction.spans import secret_spans
+from warpmeter.support.redaction.spans import USER_OPTIONS, secret_spans
 
 T = TypeVar("T")
 
@@ -135,7 +135,7 @@ def _options(command: Sequence[str]) -> Iterable[tuple[int, str]]:
             continue
         if (option := _OPTION.fullmatch(word)) and is_secret(option[1], option[2]):
             yield position, option[2]
-        elif before in ("-u", "--user") and re.fullmatch(r"[\w.@-]*:(?!\d+$).+", word):
+        elif before in USER_OPTIONS.split("|") and re.fullmatch(r"[\w.@-]*:(?!\d+$).+", word):
             yield position, word.partition(":")[2]
         elif _SWITCH.fullmatch(before):
             is_option = word.startswith("--") or (word.startswith("-") and not looks_random(word))

@@ -8,6 +8,10 @@ from warpmeter.support.redaction.names import KEYWORDS, is_no_word, is_secret, l
 
 Span = tuple[int, int]
 
+USER_OPTIONS = "-u|--user|--proxy-user|--auth|--basic-auth"
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+# A token's prefix within a word is none, but such an escape is no part of a word.
+_ESCAPE = re.compile(r"\\[nrt]|%[\dA-F]{2}")
 # The prefixes that Hugging Face, OpenAI, GitHub, GitLab, Slack, AWS, Google and others publish.
 _SHAPES = re.compile(
     r"(?:hf_|gh[pousr]_|gsk_|npm_|dapi|xai-|[sr]k_live_)[A-Za-z\d]{16,256}+(?!\w)"
@@ -17,21 +21,26 @@ _SHAPES = re.compile(
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\:,]*(?:-----END [A-Z ]*-----)?",
     re.ASCII,
 )
-# Credentials in an address, its signature, a webhook's path, and curl's `-u name:password`.
+# Credentials in an address, its signature, a token in its path, cookies, and `-u name:password`.
 _PLACES = (
     re.compile(r"://([^\s/?#'\"]{1,1024}|[^\s/:@'\"]*+:(?!\d+[/?])[^\s@'\"]{1,256}+)@"),
     re.compile(r"[?&][Ss]ig(?:nature)?=([^\s&#'\"]+)"),
-    re.compile(r"hooks\.slack\.com/services/([\w/]+)"),
-    re.compile(r" (?:-u|--user)[ =]['\"]?[\w.@-]*:(?!\d+\b)([^\s'\"]+)"),
+    re.compile(r"(?:hooks\.slack\.com/services|/api/webhooks)/([\w/-]+)"),
+    re.compile(r"conda[\w.]{0,40}/t/([\w-]+)"),
+    re.compile(r"[Cc]ookie: (\w+=[^'\"\r\n]+)"),
+    re.compile(rf" (?:{USER_OPTIONS})[ =]['\"]?[\w.@-]*:(?!\d+\b)([^\s'\"]+)"),
 )
 # The end of a name, what parts it from its value, and the value with or without quotes.
 _NAMED = re.compile(
     rf"(?:{KEYWORDS})[\w.-]{{0,40}}+"
-    r"(?P<gap>\\?['\"]?\]?(?:[ \t]*(?:=>|[=:](?![=:]))[ \t]*| \.{3,} |(?<=['\"]), ?|[ \t]+)|%3d)"
+    # A table's border, a sentence or markup says no more than a space does.
+    r"(?P<gap>(?P<loose>[ \t]++(?:[|│]|->|is|provided:|\\\n)[ \t]+|:\n[ \t]+|>|\", ?\"value\": ?)"
+    r"|(?:: ?str)?\\?['\"]?\]?"
+    r"(?:[ \t]*(?:=>|[=:](?![=:]))[ \t]*| \.{3,} |(?<=['\"]), ?|[ \t]+)|%3d)"
     r"(?:(?:\[|b|secretstr\()?(?P<quote>'\"'\"'|\\?['\"])(?:(?:bearer|basic|token) )?"
     r"(?P<quoted>(?:\\.|[^\\\n]){0,4096}?)(?P=quote)"
     r"|['\"]?(?:(?:bearer|basic|token) )?"
-    r"(?P<bare>(?:(?![,;&][\w.-]{1,64}=|\\[n'\"]|%26|&&)[^\s'\"]){1,4096}))"
+    r"(?P<bare>(?:(?![,;&][\w.-]{1,64}=|\\[n'\"]|%26|&&|</\w)[^\s'\"]){1,4096}))"
 )
 # It is read backwards.
 _NAME_START = re.compile(r"[\w.-]*\$?")
@@ -41,13 +50,16 @@ _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 def secret_spans(text: str, *, code: bool = False) -> list[Span]:
     """In order, and they may overlap. In source `code`, only a quoted value can be a secret."""
+    text = _blanked(_COLOUR, text)
     spans = [found.span(1) for place in _PLACES for found in place.finditer(text)]
-    spans += (
-        found.span()
-        for found in _SHAPES.finditer(text)
-        if not text[found.start() - 1 : found.start()].isalnum()
-    )
+    words = _blanked(_ESCAPE, text)
+    shapes = (found.span() for found in _SHAPES.finditer(words))
+    spans += ((start, end) for start, end in shapes if not words[start - 1 : start].isalnum())
     return sorted([*spans, *_named(text, code)])
+
+
+def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    return pattern.sub(lambda found: " " * len(found[0]), text)
 
 
 def _named(text: str, code: bool) -> Iterator[Span]:
@@ -58,10 +70,12 @@ def _named(text: str, code: bool) -> Iterator[Span]:
         name = text[keyword - (before.end() if before else 0) : position]
         start, end = found.span("quoted" if found["quote"] else "bare")
         if not found["quote"]:
-            end = start + len(text[start:end].rstrip(",;)]}") or text[start:end])
+            closers = ",;)]}." if found["loose"] else ",;)]}"
+            end = start + len(text[start:end].rstrip(closers) or text[start:end])
         is_last = bool(found["quote"] or (found["gap"] != ":" and _LINE_END.match(text, end)))
         is_last |= lowered.endswith(("bearer ", "basic "), 0, start)
-        if (found["quote"] or not code) and _gives(name, found["gap"], text[start:end], is_last):
+        gap = " " if found["loose"] else found["gap"]
+        if (found["quote"] or not code) and _gives(name, gap, text[start:end], is_last):
             position = end
             yield start, end
 
