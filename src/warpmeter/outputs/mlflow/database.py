@@ -12,8 +12,8 @@ import sqlite3
 import tempfile
 import time
 import uuid
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
@@ -25,6 +25,8 @@ from warpmeter.toolchains.cache import cache_root
 DATABASE = "mlflow.db"
 # The UI's server has the file to itself for moments only.
 _PATIENCE_S = 60
+# A commit waits for the disk, which takes as long as logging a small experiment.
+_BETWEEN_COMMITS_S = 1
 _COLUMNS = {
     "experiments": "experiment_id name artifact_location lifecycle_stage creation_time "
     "last_update_time workspace",
@@ -51,11 +53,12 @@ class Database:
             with atomic_file(path) as scratch:
                 shutil.copyfile(_empty_database(), scratch)
         self._connection = sqlite3.connect(path, timeout=_PATIENCE_S)
-        self._sql = self._connection.execute
+        self._sql, self._committed = self._connection.execute, time.monotonic()
         self._sql("PRAGMA secure_delete = ON")  # A tag that is removed may have held a secret.
 
     def close(self) -> None:
-        self._connection.close()
+        with closing(self._connection):
+            self._connection.commit()
 
     def is_known(self) -> bool:
         return all(
@@ -63,8 +66,16 @@ class Database:
             for table, names in _COLUMNS.items()
         )
 
-    def together(self) -> AbstractContextManager[object]:
-        return self._connection
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self._connection.rollback()
+            raise
+        if time.monotonic() - self._committed > _BETWEEN_COMMITS_S:
+            self._connection.commit()
+            self._committed = time.monotonic()
 
     def home(self, name: str) -> Home | None:
         columns = "experiment_id, lifecycle_stage, artifact_location"
