@@ -35,7 +35,7 @@ class Data(NamedTuple):
 
 class Store(Protocol):
     def together(self) -> AbstractContextManager[object]:
-        """What is written inside may be kept back until the store is closed, or lost on an error."""
+        """What is written inside may be kept back until the store closes, or lost on an error."""
 
     def home(self, name: str) -> Home | None: ...
 
