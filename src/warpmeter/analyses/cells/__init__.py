@@ -28,12 +28,12 @@ GROUPS: Columns = {**CELL, **_GROUP, **_FIGURES}
 GROUP_METRICS: Columns = {**CELL, **_GROUP, **VALUES, **_OVER_RUNS}
 
 # What `repeats.cells_of` reads.
-CELL_INPUTS = ("run_groups", "shapes")
+CELL_INPUTS = ("run_groups", "shapes", "stretch")
 
 ANALYSES = (
     Analysis(
         name="cells",
-        version=2,
+        version=3,
         per="experiment",
         reads=(*CELL_INPUTS, "run_group_metrics", "shape_metrics", "projection_devices"),
         writes={

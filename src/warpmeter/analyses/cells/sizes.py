@@ -25,11 +25,13 @@ Work = Mapping[str, KernelWork]
 
 
 def read_work(run: StoredRun) -> Work:
-    """Of the whole scope."""
+    """Of the whole scope. An imported trace ends where its profiler stopped, so it is of a step."""
+    stretches = run.read("stretch").to_pylist() if run.row["origin"] == "imported" else []
+    steps = sum(row["steps"] or 0 for row in stretches)
+    launches = f"launches / {steps}" if steps else "(launches + launches_outside)"
     rows = query(
-        """SELECT kernel, sum(launches + launches_outside)::DOUBLE,
-            sum((launches + launches_outside)
-                * coalesce(list_product(grid) * list_product(block), 0)),
+        f"""SELECT kernel, sum({launches})::DOUBLE,
+            sum({launches} * coalesce(list_product(grid) * list_product(block), 0)),
             coalesce(sum(plus(total_ns, outside_ns)), 0)
         FROM shapes GROUP BY kernel""",
         run,
