@@ -35,9 +35,13 @@ class Gaps:
     @classmethod
     def of(cls, holes: Spans, explained: Explained, spans: Spans) -> Self:
         edges = np.concatenate(spans)
-        cuts = edges[holds(holes, edges) & holds(holes, edges - 1) & ~np.isin(edges, holes[0])]
-        start, end = (np.sort(np.append(times, cuts), kind="stable") for times in holes)
-        hole = np.searchsorted(holes[0], start, side="right") - 1 if len(cuts) else slice(None)
+        # A hole is cut by an edge that lies after its start and before its end.
+        begun, ended = np.searchsorted(holes[0], edges), np.searchsorted(holes[1], edges, "right")
+        start, end = holes
+        hole: slice | Integers = slice(None)
+        if len(cuts := edges[begun > ended]):
+            start, end = (np.sort(np.append(times, cuts), kind="stable") for times in holes)
+            hole = np.searchsorted(holes[0], start, side="right") - 1
         why = explained.cause[hole], explained.call[hole], explained.line[hole]
         return cls(start, end, holds(spans, start), *why)
 
