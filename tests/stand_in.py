@@ -3,6 +3,7 @@
     stand_in.py KERNEL...     one launch each. A kernel counts 100 times its position, from 1.
 
 RANK and STAND_IN_CARD say where it runs, and STAND_IN_REFUSES makes CUPTI give that error.
+STAND_IN_COSTS gives kernels another time, registers and count, as JSON: {"a": [500, 32, 7]}.
 """
 
 import json
@@ -17,7 +18,8 @@ pairs = list(zip(fields[::2], fields[1::2], strict=False))
 plan = dict(pairs)
 rank = int(os.environ.get("RANK", -1))
 card = os.environ.get("STAND_IN_CARD") or os.environ.get("CUDA_VISIBLE_DEVICES", "GPU-0")
-GRID, BLOCK, REGISTERS, STREAM = (1, 1, 1), (32, 1, 1), 8, 7
+costs = json.loads(os.environ.get("STAND_IN_COSTS", "{}"))
+GRID, BLOCK, STREAM = (1, 1, 1), (32, 1, 1), 7
 
 
 def values(key):
@@ -42,26 +44,30 @@ log("device", device=0, **identity, **dict.fromkeys(sizes, 1))
 
 kernels = sys.argv[1:]
 marks = dict(zip(values("want"), values("marks"), strict=True))
-counted = []
+counted = {}
 for call, kernel in enumerate(kernels, 1):
     number = list(dict.fromkeys(kernels)).index(kernel) + 1
+    ns, registers, count = costs.get(kernel, (10, 8, 100 * call))
     if kernel not in kernels[: call - 1]:
         log("symbol", id=number, symbol=kernel, signature=kernel)
-        row("shapes", (), *GRID, *BLOCK, number, 0, REGISTERS, 0, number)
-        sizes = (*GRID, *BLOCK, 0, 0, 0, number, REGISTERS, 0, 0, 0)
+        row("shapes", (), *GRID, *BLOCK, number, 0, registers, 0, number)
+        sizes = (*GRID, *BLOCK, 0, 0, 0, number, registers, 0, 0, 0)
         row("forms", [0], *sizes, 0, 0, STREAM, 0, 0, number)
     row("launches", (call * 1000 - 20, call * 1000 - 10), call, 1, 0, 0, 0, number)
     if plan["kind"] == "timing":
-        row("kernels", (call * 1000, call * 1000 + 10), call, number)
+        row("kernels", (call * 1000, call * 1000 + ns), call, number)
     occurrence = kernels[: call - 1].count(kernel)
-    if marks.get(f"{rank} 1 1 1 32 1 1 0 8 {kernel}", "")[occurrence : occurrence + 1] == "x":
-        counted.append(call)
+    if (
+        marks.get(f"{rank} 1 1 1 32 1 1 0 {registers} {kernel}", "")[occurrence : occurrence + 1]
+        == "x"
+    ):
+        counted[call] = count
 
 if sampled := values("sample_metric"):
     log("sampler", device=0, metrics=sampled, units=values("sample_unit"))
 if (sampled or plan["kind"] == "counters") and (code := os.environ.get("STAND_IN_REFUSES")):
     log("error", call="cuptiProfilerInitialize", code=int(code), name="")
 elif plan["kind"] == "counters":
-    ranges = [[100 * call] * len(values("metric")) for call in counted]
+    ranges = [[count] * len(values("metric")) for count in counted.values()]
     log("batch", calls=[[call] for call in counted], whole=True, ranges=ranges)
 log("end", time=time.time_ns())

@@ -24,6 +24,7 @@ def take(items):
 
 
 def tidy():
+    gc.disable()
     kept = [[] for _ in range(200_000)]
     while kept: gc.collect()  # noqa: E701  # fmt: skip
 

@@ -13,7 +13,7 @@ Mask = NDArray[np.bool_]
 def take(values: Array, rows: Array, missing: int = 0) -> Array:
     if not len(values):
         return np.full((len(rows), *values.shape[1:]), missing, values.dtype)
-    taken: Array = values[rows]
+    taken: Array = values.take(rows, axis=0)  # Several times as fast as indexing, on records.
     taken[rows < 0] = missing
     return taken
 
