@@ -47,6 +47,11 @@ CASES = {
     "training": (START, [training(12)] * 8, []),
     "recomputed layers": (START, [model(16) + kernels("layer", 30) * 16 + ["adam"]] * 6, []),
     "accumulation": (START, [training(8)[:-12] * 4 + kernels("adam", 12)] * 9, []),
+    "an optimizer that begins like a micro-batch": (
+        START,
+        [training(16)[:-12] * 2 + ["embed", "cast", "layer0", *kernels("adam", 12)]] * 8,
+        [],
+    ),
     "after tuning": (START + tuning(30), [training(3)] * 10, []),
     "logging": (START, with_extra(FLAT, ["log"], lambda n: n % 10 == 9), []),
     "logging a model": (

@@ -29,7 +29,9 @@ def step_level(launches: Launches) -> Level | None:
         if 2 * level.weight >= top.weight and level.at[0] < top.at[-1] and level.at[-1] > top.at[0]
     )
     for level in finer:
-        counts = np.diff(np.searchsorted(level.at, best.at))[best.related]
+        counts = np.diff(np.searchsorted(level.at[np.append(~level.scraps, True)], best.at))[
+            best.related
+        ]
         tally = np.bincount(counts, minlength=2)[1:]
         if (times := int(tally.argmax()) + 1) == 1 or tally.max() < 0.75 * tally.sum():
             best = level if level.score >= best.score else best
@@ -57,7 +59,7 @@ def _holds_steps(launches: Launches, outer: Level, inner: Level, times: int) -> 
     if _is_no_layer(launches, inner):
         # A micro-batch has more or less than the others. A prefill has other launches.
         is_other = inner.shared < OTHER_KIND * np.minimum(np.diff(inner.at), inner.unit)
-        if 2 * is_other.sum() >= len(outer.at):
+        if 2 * (is_other & ~inner.scraps).sum() >= len(outer.at):
             return True
         # A mixture of experts reads its routes in each layer.
         if extra <= LOGGING_LAUNCHES or _is_rich(launches, inner):

@@ -15,7 +15,7 @@ FEWEST_STEPS, FEWEST_LAUNCHES = 3, 16
 # Shares of its launches that a piece has in common with the usual one. A related piece is a step
 # too, if perhaps of another kind.
 RELATED, REGULAR = 0.6, 0.9
-_SAMPLED_PIECES = 31
+_SAMPLED_PIECES, _SCRAP = 31, 0.1
 # Order is judged by runs of so many launches.
 _ORDERED = 8
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -43,6 +43,11 @@ class Level:
     def score(self) -> int:
         """The launches that the usual piece explains."""
         return int(self.shared[self.related].sum())
+
+    @cached_property
+    def scraps(self) -> Flags:
+        """For each piece: whether it is only what lies between two others, such as an optimizer."""
+        return np.diff(self.at) < _SCRAP * self.unit
 
     @cached_property
     def regular_weight(self) -> int:
