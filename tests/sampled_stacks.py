@@ -48,7 +48,7 @@ def sampled_run(*threads, idle_ms=30, calls=(), launchers=(MAIN,), names=None):
         for name, first, last in calls
     ]
     tables["calls"] = from_rows("calls", waits, process=0, thread=MAIN, **own)
-    edges = [launch["call_start_ns"] for launch in launches]
+    edges = [launch["call_start_ns"] + 1 for launch in launches]
     steps = [{"start_ns": start, "duration_ns": end - start} for start, end in pairwise(edges)]
     named = {"name": "step", "nvtx": "step", "depth": 0, "process": 0, "thread": MAIN}
     tables["nvtx_ranges"] = from_rows("nvtx_ranges", steps, **named, **own)

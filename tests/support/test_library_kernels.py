@@ -22,6 +22,11 @@ COMMUNICATION = [
     "multimem_all_gather_kernel<16>",
     "userbuffers_fp16_sum_inplace_gpu_mc_rs<8>",
     "kuserbuffers_pushsend",
+    "c10d::symmetric_memory::barrier_kernel",
+    "uccl::internode::dispatch<8>",
+    "mori::moe::EpCombineIntraNodeKernel<float>",
+    "xla::gpu::MultiGpuBarrierKernelImpl",
+    "ring_reduce_scatter_kernel<half>",
 ]
 COMPUTE = [
     "at::native::reduce_kernel<512, 1>",

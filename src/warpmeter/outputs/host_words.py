@@ -60,7 +60,8 @@ def launching_words(host_groups: Sequence[Row], steps: Sequence[Row] = ()) -> st
     for kind in ("module", "operator"):
         rows = [row for row in own if row["kind"] == kind]
         if sum(row["share"] for row in rows) >= LAUNCHING_SHARE:
-            named = (f"{row['name']} {row['share']:.0%}" for row in rows[:GROUPS_SHOWN])
+            shown = [rows[0], *(row for row in rows[1:GROUPS_SHOWN] if row["share"] >= LEAST_SHARE)]
+            named = (f"{row['name']} {row['share']:.0%}" for row in shown)
             parts.append(f"by {kind}: {', '.join(named)}")
     return f"The wait for launches, as a share of the time, {'; '.join(parts)}." if parts else ""
 

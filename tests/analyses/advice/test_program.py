@@ -111,6 +111,7 @@ def test_slow_launching_gets_a_fix_that_can_apply(kernel, in_graph, code, said, 
         ("Tesla V100", "7.0", ["float16"]),
         ("Tesla T4", "7.5", ["float16"]),
         ("GeForce GTX 1660", "7.5", []),
+        ("NVIDIA T600", "7.5", []),
         ("Tesla P100", "6.0", []),
     ],
 )

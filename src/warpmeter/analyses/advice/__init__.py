@@ -17,6 +17,7 @@ ADVICE: Columns = {
     "line": INTEGER,
     "saved_ns": REAL,
     "program_saving": REAL,
+    "saved_step_ns": REAL,
 }
 KERNEL_DETAILS: Columns = {
     "run_id": TEXT,
@@ -58,7 +59,7 @@ KERNEL_SHARES: Columns = {
 ANALYSES = (
     Analysis(
         name="advice",
-        version=5,
+        version=6,
         per="run",
         reads=(
             *("shapes", "shape_metrics", "instructions"),

@@ -93,7 +93,7 @@ def has_start(run: Mapping[str, Any]) -> bool:
 
 
 def _is_warm(durations: Integers) -> Flags:
-    """A slow step later on is part of the program's speed, as when a data loader runs dry."""
+    """A slow step later on, or its like, is part of the program's speed: a loader has run dry."""
     half = len(durations) // 2
     later = durations[half:]
     limit = SLOW * np.median(later)
@@ -101,6 +101,8 @@ def _is_warm(durations: Integers) -> Flags:
         margin = max(BEYOND_RANGES * np.ptp(later), BEYOND_SHARE * np.median(later))
         limit = min(limit, later.max() + margin)
     slow = np.append(durations[:half] > limit, False)
+    for step in np.flatnonzero(slow[:WARMUP_STEPS]):
+        slow[step] = (np.abs(later - durations[step]) > BEYOND_SHARE * later).all()
     first = int(np.flatnonzero(slow[:WARMUP_STEPS]).max(initial=-1)) + 1
     return np.arange(len(durations)) >= first + slow[first:].argmin()
 

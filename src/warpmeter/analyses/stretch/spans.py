@@ -38,5 +38,7 @@ def window_spans(work: Work, windows: pa.Table) -> Spans:
     stays = work.where[before] == work.where[after]
     opens[1:] = np.where(stays, np.minimum(end[before], opens[1:]), opens[1:])
     own = np.isin(integers(windows, "process"), distinct(work.process)) & work.in_scope.all()
-    opens = np.append(opens, integers(windows, "start_ns")[own])
-    return merged(opens, np.append(closes, integers(windows, "end_ns")[own]))
+    opens = np.append(opens, integers(windows, "start_ns")[own].clip(min=work.seen_from))
+    return merged(
+        opens, np.append(closes, integers(windows, "end_ns")[own].clip(min=work.seen_from))
+    )

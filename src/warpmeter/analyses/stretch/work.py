@@ -20,8 +20,11 @@ Small = NDArray[np.int8]
 
 PHASES = (None, "forward", "backward", "optimizer")
 LONG_AGO = -(2**60)
+# An idle device starts work within microseconds.
+LONG_WAIT_NS = 1_000_000
 SHAPE = ("kernel", "symbol", "grid", "block")
-_COLUMNS = ("process", "device", "stream", "start_ns", "duration_ns", "call_start_ns", "in_scope")
+_COLUMNS = ("process", "device", "stream", "start_ns", "duration_ns", "in_scope")
+_CALL = ("call_start_ns", "call_duration_ns")
 _OWN = {"launches": (*SHAPE, "nvtx", "phase", "in_graph"), "transfers": ("direction",)}
 
 
@@ -42,7 +45,9 @@ class Work:
     device: Codes
     stream: Codes
     queued: Integers
-    """When its call began. Where that is not known, its own start or LONG_AGO."""
+    """Just after its call began. Where that is not known, its own start or LONG_AGO."""
+    waited: Flags
+    """Whether it started long after its call had returned."""
     start: Integers
     end: Integers
     kind: Small
@@ -84,6 +89,12 @@ class Work:
         kernels = Names()
         return np.array([kernels.add(row[:2]) for row in self.names.rows], np.int64)
 
+    @property
+    def seen_from(self) -> int:
+        """If the first piece waited, the device was still at work from before the recording."""
+        first = self.start.argmin()
+        return int(self.start[first]) if self.waited[first] else LONG_AGO
+
     def queued_by(self, moments: Integers) -> Integers:
         """How many pieces the host had queued by each moment."""
         return np.searchsorted(self.queued, moments, side="right")
@@ -95,7 +106,7 @@ class Work:
 
     def done(self, moments: Integers) -> Integers:
         """When the host had reached each moment, and the devices had done all queued before."""
-        ends = np.append(np.iinfo(np.int64).min, np.maximum.accumulate(self.end))
+        ends = np.append(self.seen_from, np.maximum.accumulate(self.end))
         return np.asarray(np.maximum(moments, ends[self.queued_by(moments)]))
 
 
@@ -114,7 +125,7 @@ def read_work(run: StoredRun) -> Work | None:
     filled = 0
     for view in WORK_VIEWS:
         read = 0
-        for batch in run.batches(view, (*_COLUMNS, *_OWN.get(view, ()))):
+        for batch in run.batches(view, (*_COLUMNS, *_CALL, *_OWN.get(view, ()))):
             timed = np.isfinite(reals(batch, "start_ns") + reals(batch, "duration_ns"))
             own = _launches(batch, names, read) if view == "launches" else _rest(view, batch, names)
             count = int(timed.sum())
@@ -144,7 +155,8 @@ def _common(batch: pa.Table) -> dict[str, NDArray[Any]]:
     start, has_call = integers(batch, "start_ns"), batch["call_start_ns"].is_valid()
     return {
         **{name: integers(batch, name).astype(np.int32) for name in _COLUMNS[:3]},
-        "queued": np.where(has_call, integers(batch, "call_start_ns"), LONG_AGO),
+        "queued": np.where(has_call, integers(batch, "call_start_ns") + 1, LONG_AGO),
+        "waited": start - sum(reals(batch, name) for name in _CALL) >= LONG_WAIT_NS,
         "start": start,
         "end": start + integers(batch, "duration_ns"),
         "in_scope": reals(batch, "in_scope") != 0,

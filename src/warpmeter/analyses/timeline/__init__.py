@@ -104,11 +104,11 @@ SLOW_STEPS: Columns = {
 ANALYSES = (
     Analysis(
         name="timeline",
-        version=9,
+        version=10,
         per="run",
         reads=(
             *(*WORK_VIEWS, "calls", "host_spans", "untraced_steps", "metrics", "shapes"),
-            *("stretch", "stretch_spans", "steps", "launch_steps"),
+            *("stretch", "stretch_spans", "steps", "launch_steps", "windows"),
         ),
         writes={
             "activity": ACTIVITY,

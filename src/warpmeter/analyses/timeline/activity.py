@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from warpmeter.analyses.stretch.series import has_start
+from warpmeter.analyses.stretch.spans import window_spans
 from warpmeter.analyses.timeline.causes import CAUSE_NAMES, Cause
 from warpmeter.analyses.timeline.device import Device
 from warpmeter.support.columns import Integers
@@ -35,11 +37,12 @@ def activity(
     steps: int,
     profiling_ns: int | None,
     run: Mapping[str, Any],
+    windows: pa.Table,
 ) -> Row:
     """`profiling_ns` is what tracing was measured to add. Without that, there is an estimate."""
     work, gaps, (opens, closes) = device.work, device.gaps, device.spans
-    length, asked = int((closes - opens).sum()), work.in_scope
-    whole = max(work.end[asked].max(), closes[-1]) - min(work.start[asked].min(), opens[0])
+    length, window = int((closes - opens).sum()), window_spans(work, windows)
+    whole = max(window[1][-1], closes[-1]) - min(window[0][0], opens[0])
     unseen_ns = int(gaps.counted_ns[gaps.cause == Cause.UNSEEN].sum())
     busy_ns, idle_ns = length - int(gaps.counted_ns.sum()), sum(row["idle_ns"] for row in causes)
     kernels = work.start[work.is_kernel]

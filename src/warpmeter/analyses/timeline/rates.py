@@ -19,6 +19,7 @@ SHAPE_COLUMNS = (
 )
 # With counters for less of the kernels' time, a step's total would be mostly a guess.
 LEAST_COUNTED = 0.9
+_PLAIN_ARITHMETIC = ("fp64", "fp32", "fp16", "issue")
 
 
 class Shapes:
@@ -55,7 +56,12 @@ class Shapes:
         if flops is not None:
             estimated = reals(self._shapes, "flops_estimated") == 1
             row["flops_estimated"] = bool(estimated[launches > 0].any())
-            row["flops_share"] = self._device and flops / self._device.roofs()["tensor_fp16"]
+            # The tensor cores' peak says nothing of arithmetic that fills another unit.
+            bound, words = codes(self._shapes, "bound")
+            plain = np.array([word in _PLAIN_ARITHMETIC for word in words], bool)[bound]
+            elsewhere = np.nansum((done * reals(self._shapes, "flops_per_s"))[plain]) / steps_ns
+            if self._device and 2 * elsewhere <= flops:
+                row["flops_share"] = flops / self._device.roofs()["tensor_fp16"]
         if traffic is not None:
             row["dram_share"] = self._device and traffic / self._device.dram_bandwidth
         if flops is not None or traffic is not None:

@@ -38,6 +38,7 @@ def analyse(run: StoredRun) -> Iterator[Piece]:
     (stretch,), everyone = run.read("stretch").to_pylist(), list(read_steps(run, work))
     shapes, ranks, findings = Shapes(run, work.names), _ranks(run), list[Finding]()
     verdicts, devices = list[Row](), _devices(run, work, findings)
+    host_bound: dict[float, Finding] = {}
     del work
     for device in devices:
         where = {"device": None if device.number == MISSING else device.number, **run.identity}
@@ -49,13 +50,14 @@ def analyse(run: StoredRun) -> Iterator[Piece]:
         profiling_ns = _profiling_ns(device, stepping)
         causes = idle_causes(device.gaps, device.host_names, profiling_ns or 0)
         count = max((len(steps.number) for steps in stepping), default=0)
-        row, longest = activity(device, causes, count, profiling_ns, run.row), longest_gaps(device)
+        row = activity(device, causes, count, profiling_ns, run.row, run.read("windows"))
+        longest = longest_gaps(device)
         yield "activity", from_rows(views.ACTIVITY, [row], **where)
         yield "idle_causes", from_rows(views.IDLE_CAUSES, causes, **where)
         yield "longest_gaps", from_rows(views.LONGEST_GAPS, longest, **where)
         if row["host_bound"]:
             evidence = host_bound_evidence(device.number, row, stretch, causes, longest[0])
-            findings.append(finding("host-bound", evidence))
+            host_bound[row["busy_share"]] = finding("host-bound", evidence)
         for steps in stepping:
             whose = {"process": None if steps.process == MISSING else steps.process, **where}
             times = device.parts(shapes, steps.start, steps.end)
@@ -68,6 +70,8 @@ def analyse(run: StoredRun) -> Iterator[Piece]:
             yield "step_parts", from_rows(views.STEP_PARTS, parts, **whose)
             yield "step_kinds", from_rows(views.STEP_KINDS, kinds, **whose)
             yield "slow_steps", from_rows(views.SLOW_STEPS, slow, **whose)
+    # The least busy device speaks for all.
+    findings += [host_bound[min(host_bound)]] if host_bound else []
     mark_straggler(verdicts)
     # The first is the one that sets the pace.
     verdicts.sort(key=lambda row: (not row.get("straggler"), -row["kernels_ns"]))

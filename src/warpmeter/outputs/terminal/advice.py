@@ -6,6 +6,7 @@ from warpmeter.outputs import kernel_pages as text
 from warpmeter.outputs.kernel_pages import Line, Page, Row
 from warpmeter.outputs.terminal.layout import aligned, terminal_width, wrapped
 from warpmeter.support.kernel_names import short_name
+from warpmeter.support.library_kernels import is_kind
 from warpmeter.support.quantities import count_text
 from warpmeter.support.quantity_names import WHOLE_PROGRAM
 
@@ -35,16 +36,22 @@ def advice_sections(advice: Sequence[Row], details: Sequence[Row]) -> Iterator[l
 
 
 def uncounted_note(details: Sequence[Row], *, collected_now: bool, scope: str | None) -> str:
-    """Empty where every kernel has enough counters."""
-    if not (lacking := [row for row in details if row["command"]]):
+    """Empty where each kernel of the stretch has enough counters, or is never counted."""
+    own = [r for r in details if r["share"] != 0 and not is_kind(r["kernel"], "communication")]
+    if not (lacking := [row for row in own if row["command"]]):
         return ""
     share = sum(row["share"] or 0 for row in lacking)
     kernels = count_text(len(lacking), "kernel")
     kernels += f", with {share:.0%} of the kernels' time," if share else ""
     has = "has" if len(lacking) == 1 else "have"
-    remedy = "Raise --top, or name one with --kernel." if collected_now else lacking[0]["command"]
-    how = f", choose this run's launches again ({scope}) in" if scope and not collected_now else ""
-    return f"{kernels} {has} too few counters for advice. To get them{how}:\n  {remedy}"
+    remedy = lacking[0]["command"]
+    if collected_now and len(lacking) < len(own):
+        remedy = "Raise --top, or name one with --kernel."
+    elif scope:
+        remedy += (
+            "\nThat runs the whole program again. For a part, add --nvtx, or --count and --kill."
+        )
+    return f"{kernels} {has} too few counters for advice. To get them:\n  {remedy}"
 
 
 def page_sections(page: Page) -> Iterator[list[str]]:

@@ -57,8 +57,9 @@ def _cause_lines(causes: Sequence[Row]) -> list[str]:
 def _gap_lines(gaps: Sequence[Row], width: int) -> list[str]:
     if not gaps:
         return []
-    times = [["longest gaps", "at"]]
-    times += [[time_text(gap["duration_ns"]), time_text(gap["start_ns"])] for gap in gaps]
+    times = [["longest gaps", "until"]]
+    for gap in gaps:
+        times += [[time_text(gap["duration_ns"]), time_text(gap["start_ns"] + gap["duration_ns"])]]
     room = room_beside(times, width - 2 * len(GUTTER)) // 2
     sides = [["previous kernel", "next kernel"]]
     sides += [[_side(gap, side, room) for side in ("previous", "next")] for gap in gaps]

@@ -1,5 +1,6 @@
 """Work that libraries do and need not: conversions, unfused chains and slow matrix products."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,8 @@ Row = Mapping[str, Any]
 _CHAINS, _CASTS = "unfused-elementwise", "type-conversions"
 # An element-wise kernel of any size counts, but a chain must recur to be worth a rewrite.
 _FEWEST_LAUNCHES = {_CHAINS: 8, _CASTS: 8}
+# Turing's smaller chips.
+_NO_TENSOR_CORES = re.compile(r"GTX|MX\d|\bT\d{3,4}\b")
 # Each kind's launches in the stretch, and the Python line with most of their time.
 _FOUND = f"""
 WITH kinded AS (
@@ -65,8 +68,8 @@ def library_waste(found: Iterable[Row], scope: Scope, eager_ns: float, run: Row)
     for one in found:
         cause, variant = causes()[one["code"]], None
         if one["code"] == "fp32-matmul":
-            # Tensor cores came with Volta, but not to a GTX. TF32 and bfloat16 came with Ampere.
-            if major < 7 or "GTX" in (run["gpu"] or ""):
+            # Tensor cores came with Volta. TF32 and bfloat16 came with Ampere.
+            if major < 7 or (major == 7 and _NO_TENSOR_CORES.search(run["gpu"] or "")):
                 continue
             variant = "float16" if major == 7 else None
         # A launch that goes also takes its share of the gaps with it.
@@ -77,4 +80,9 @@ def library_waste(found: Iterable[Row], scope: Scope, eager_ns: float, run: Row)
             f"{count_text(one['launches'], 'launch')} spend {time_text(one['ns'])}, "
             f"{one['ns'] / scope.kernels_ns:.0%} of the kernels' time, {cause['doing']}."
         )
+        if at_stake > 2 * one["ns"] * scope.kernels_matter:
+            evidence += (
+                f" They are {one['launches'] / scope.launches:.0%} of the launches, "
+                "and the GPU waits for each."
+            )
         yield Waste(one["code"], at_stake, evidence, one["file"], one["line"], variant, queued_ns)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from warpmeter.analyses.advice.program.waste import Scope, Waste, in_scope
+from warpmeter.analyses.advice.program.waste import Scope, Waste, in_scope, steady_steps
 from warpmeter.analyses.sql import query
 from warpmeter.analyses.timeline.idle_causes import NAMED_LINE_SHARE
 from warpmeter.hardware.devices.device import Device
@@ -23,6 +23,8 @@ _CODES = {"synchronization": "needless-synchronization", "allocation": "repeated
 _WORK = ("computing", "blocked", "sleeping", "garbage-collection", "gil", "worker")
 # Fewer sampled stacks do not tell what the work is.
 FEWEST_SAMPLES = 3
+# Samples share the wait out a little otherwise than the calls do.
+_BEYOND_GRAPHS = 1.2
 # Of the wait for launches: the share before graphs, and the part of it before their calls.
 _BEFORE_GRAPHS = """
 SELECT coalesce(sum(ns) FILTER (in_graph), 0) / sum(ns) AS graphs,
@@ -41,8 +43,7 @@ FROM (
 class Waiting:
     def __init__(self, run: StoredRun, scope: Scope, device: Device | None) -> None:
         self._run, self._scope, self._device = run, scope, device
-        stretch = run.read("stretch").to_pylist()
-        self._steps = next((row["steps"] for row in stretch if row["basis"] == "steps"), None)
+        self._steps = steady_steps(run)
         process = scope.pace and scope.pace["process"]
         rows = run.read("host_time").to_pylist()
         self._host_time = [row for row in rows if process in (None, row["process"])]
@@ -82,9 +83,9 @@ class Waiting:
         )
         # Kernels within a graph also start sooner after each other.
         queued_ns = scope.idle_ns("queued") * (not self._has_graphs)
-        return Waste(
-            "launch-bound", self.eager_ns(scope), evidence, *self._place(rows[0]), None, queued_ns
-        )
+        # A line with no more of the wait than the graphs have may be the one that replays them.
+        place = self._place(rows[0], max(NAMED_LINE_SHARE, _BEYOND_GRAPHS * (1 - eager)))
+        return Waste("launch-bound", self.eager_ns(scope), evidence, *place, None, queued_ns)
 
     def _host_work(self, scope: Scope) -> Iterator[Waste]:
         """The largest piece of work that the stacks show, or else all of it."""
@@ -99,7 +100,7 @@ class Waiting:
         if (
             samples >= FEWEST_SAMPLES
             and _ns(piece) >= NAMED_LINE_SHARE * _ns(rows)
-            and (rows or self._steps)
+            and (rows or self._steps or self._run.row["origin"] == "imported")
         ):
             first = max(piece, key=lambda row: row["idle_ns"])
             # Tracing's estimate is taken from launching first, and then from all alike.
@@ -147,13 +148,13 @@ class Waiting:
             return {"graphs": 0, "host": 0}
         return query(_BEFORE_GRAPHS, self._run).to_pylist()[0]
 
-    def _place(self, cause: Row) -> tuple[str | None, int | None]:
+    def _place(self, cause: Row, least: float = NAMED_LINE_SHARE) -> tuple[str | None, int | None]:
         """The line with much of a cause's time, by `--python` or else by the stacks."""
-        if (cause["line_share"] or 0) >= NAMED_LINE_SHARE:
+        if (cause["line_share"] or 0) >= least:
             return cause["python_file"], cause["python_line"]
         own = [r for r in self._host_time if r["activity"] == cause["cause"].rpartition("-")[2]]
         first = max(own, key=lambda row: row["idle_ns"], default=None)
-        if first and first["idle_ns"] >= NAMED_LINE_SHARE * cause["idle_ns"]:
+        if first and first["idle_ns"] >= least * cause["idle_ns"]:
             return first["file"], first["line"]
         return None, None
 

@@ -71,6 +71,12 @@ class Scope:
         return max(min(reaching, unhidden), 0) / max(self.kernels_ns, self.busy_ns)
 
 
+def steady_steps(run: StoredRun) -> int | None:
+    """None if the stretch is a window."""
+    rows = run.read("stretch").to_pylist()
+    return next((row["steps"] for row in rows if row["basis"] == "steps"), None)
+
+
 def in_scope(run: StoredRun, scope: Scope, rows: pa.Table) -> Flags:
     """Whether each call or copy is in the stretch, and of the process in question."""
     spans = run.read("stretch_spans")
@@ -81,11 +87,15 @@ def in_scope(run: StoredRun, scope: Scope, rows: pa.Table) -> Flags:
 
 
 def read_scope(run: StoredRun, shapes: Sequence[Row], traced: float = TRACED[1]) -> Scope:
-    """In a program that neither repeats nor waits, only the GPU's work counts."""
+    """In a program that neither repeats nor waits, only the GPU's work counts.
+
+    A trace's window is its user's choice, and counts whole.
+    """
     activity, idle_causes = (run.read(view).to_pylist() for view in ("activity", "idle_causes"))
     kernels_ns = sum(shape["total_ns"] or 0 for shape in shapes)
     launches = sum(shape["launches"] for shape in shapes)
-    if not any(row["has_loop"] or row["host_bound"] for row in activity):
+    is_trace = run.row["origin"] == "imported"
+    if not any(is_trace or row["has_loop"] or row["host_bound"] for row in activity):
         return Scope(kernels_ns, kernels_ns, launches, kernels_ns)
     # The summary's step is that of the rank which sets the pace.
     pace = next(iter(run.read("step_verdicts", ("device", "process")).to_pylist()), None)
