@@ -35,7 +35,7 @@ LAUNCH_STEPS: Columns = {"run_id": TEXT, "launch": INTEGER, "in_stretch": FLAG, 
 ANALYSES = (
     Analysis(
         name="stretch",
-        version=9,
+        version=10,
         per="run",
         reads=(*WORK_VIEWS, "nvtx_ranges", "calls", "windows"),
         writes={
