@@ -25,9 +25,15 @@ from warpmeter.support.redaction.tables import redacted
 _ENDINGS = (".gz", ".json", ".sqlite", ".trace", ".pt")
 # `tensorboard_trace_handler` writes WORKER.TIME.pt.trace.json. Its worker is HOST_PID by default.
 _HOST = re.compile(r".+_(?=\d+\.\d{10,19}\.pt\.trace\.json)")
-# What differs between the traces of one job: a time, or the count in `report2`.
-_TIME = re.compile(r"[-_.]?(?<!\d)\d{10,19}(?:\.\d+)?(?!\d)")
-_COUNTED = re.compile(r"(report|trace|profile|run|repeat|worker|libkineto_activities)[-_.]?\d+")
+# What differs between the traces of one job: a time, a date, or the count in `report2`.
+_TIME = re.compile(
+    r"[-_.]?(?<!\d)(?:\d{10,19}(?:\.\d+)?"
+    r"|20\d\d[-_]?[01]\d[-_]?[0-3]\d(?:[-_T ]\d\d(?:[-_:.]?\d\d){1,2})?)(?!\d)"
+)
+_COUNTED = re.compile(
+    r"(?<![a-z])(report|trace|profile|run|repeat|worker|step|iter(?:ation)?|epoch|activities)"
+    r"[-_.]?\d+$"
+)
 
 
 @dataclass(frozen=True)
@@ -84,7 +90,7 @@ def job_name(name: str) -> str:
     if _HOST.match(name):
         return "pytorch"
     bare = _TIME.sub("", _stem(name)).strip("-_.") or "trace"
-    return counted[1] if (counted := _COUNTED.fullmatch(bare)) else bare
+    return _COUNTED.sub(r"\1", bare)
 
 
 def _read_chrome(file: Opened) -> Trace | list[dict[str, object]]:
