@@ -99,10 +99,10 @@ def excess(row: Row) -> float:
 
 def saving_text(advice: Row) -> str:
     whose = "this kernel's time" if advice["kernel"] else "the program's time"
-    rounded = float(f"{advice['saved_ns']:.2g}")
+    rounded = float(f"{advice['saved_step_ns'] or advice['saved_ns']:.2g}")
     text = (
         f"about {advice['saving']:.0%} ({advice['low']:.0%} to {advice['high']:.0%}) of {whose}, "
-        f"or {time_text(rounded)}"
+        f"or {time_text(rounded)}{' a step' if advice['saved_step_ns'] else ''}"
     )
     if not advice["kernel"]:
         return text
