@@ -12,6 +12,7 @@ from warpmeter.analyses.views import Views
 from warpmeter.outputs.terminal.output import say
 from warpmeter.store.results import AmbiguousNameError, Results
 from warpmeter.support.errors import InputError
+from warpmeter.support.model import VARIANT_AXES
 from warpmeter.support.quantities import count_text
 
 # As in git: fewer characters would match by accident.
@@ -40,7 +41,8 @@ class Sides:
 
     @cached_property
     def _all_runs(self) -> list[dict[str, Any]]:
-        return self._results.read("runs").select(["run_id", "git_commit", "git_dirty"]).to_pylist()
+        columns = ["run_id", "git_commit", "git_dirty", *VARIANT_AXES]
+        return self._results.read("runs").select(columns).to_pylist()
 
     def _experiment(self, name: str) -> Sequence[str]:
         try:
@@ -62,11 +64,11 @@ class Sides:
             return runs
         commit = commits[0] if commits else _git_commit(name)
         rows = [row for row in self._all_runs if commit and row["git_commit"] == commit]
-        clean = [row for row in rows if not row["git_dirty"]]
-        if rows and not clean:
-            say(f"{name}: every run of this commit was collected with uncommitted changes.")
         if rows:
-            return [row["run_id"] for row in clean or rows]
+            best = min(rows, key=_distance)
+            if best["git_dirty"]:
+                say(f"{name}: every run of this commit was collected with uncommitted changes.")
+            return [row["run_id"] for row in rows if _distance(row) == _distance(best)]
         what = f"no run of commit {name} ({commit[:12]})" if commit else ""
         raise InputError(
             f"{what or f'no experiment, run or commit {name!r}'} in {self._results.root}",
@@ -79,6 +81,11 @@ class Sides:
         if prefix in values:
             return [prefix]
         return [v for v in values if len(prefix) >= SHORTEST_PREFIX and v.startswith(prefix)]
+
+
+def _distance(row: dict[str, Any]) -> tuple[bool, bool, str]:
+    """From a plain run of its commit. One kind of run stands for it, so that its cells match."""
+    return row["fixes"] is not None, bool(row["git_dirty"]), row["revision"] or ""
 
 
 def _like_the_newest(cells: Sequence[Cell]) -> list[Cell]:

@@ -18,6 +18,7 @@ from rich.progress import (
 
 from warpmeter.outputs.terminal.output import say
 from warpmeter.workflows.pipeline.jobs import OUTCOME
+from warpmeter.workflows.pipeline.launch import RESUMES
 from warpmeter.workflows.pipeline.plan import Plan, Stage
 
 
@@ -67,9 +68,13 @@ def progress(plan: Plan, until: Stage) -> Iterator[Callable[[], None]]:
             if paths:
                 paths -= _present(paths)
                 bars.update(tasks[stage], completed=totals[stage] - len(paths))
-                if not paths and not console.is_terminal:
+                if not (paths or console.is_terminal or plan.together):
                     say(f"  {stage}: done")
         bars.refresh()
 
-    with bars:
-        yield update
+    try:
+        with bars:
+            yield update
+    except KeyboardInterrupt:
+        say(f"Interrupted. {RESUMES}")
+        raise

@@ -65,7 +65,7 @@ def conclude(plan: Plan, until: Stage = "publish", format: Format = Format.table
             print_projection(views)
     print_run_findings(pa.concat_tables(views.table("findings", one) for one in experiment.run_ids))
     print_smallest_changes(results.experiment_findings(experiment))
-    _say_outcome(runs, experiment, plan.results, until)
+    say_outcome(runs, experiment, plan.results, until)
     return not results.damaged and set(runs["status"].to_pylist()) == {"ok"}
 
 
@@ -92,7 +92,7 @@ def _print_analyses(views: Views) -> None:
     print_shared_memory(views)
 
 
-def _say_outcome(runs: pa.Table, experiment: Experiment, root: Path, until: Stage) -> None:
+def say_outcome(runs: pa.Table, experiment: Experiment, root: Path, until: Stage) -> None:
     statuses = Counter(runs["status"].to_pylist()).most_common()
     counts = ", ".join(f"{count} {status}" for status, count in statuses)
     say(f"\n{experiment.number} {experiment.name}: {counts}, in {_short(root)}")

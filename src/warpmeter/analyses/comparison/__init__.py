@@ -91,3 +91,8 @@ class Gate:
     """What would settle it."""
     more_runs: int | None = None
     """For each side. None unless the gate is unsettled, and runs can settle it."""
+
+    @property
+    def surely_passed(self) -> bool:
+        """No interval so much as reaches over its limit."""
+        return self.status == "passed" and "unclear" not in self.outcomes
