@@ -12,7 +12,7 @@ from warpmeter.outputs.terminal.layout import print_lines, terminal_width, wrapp
 from warpmeter.outputs.terminal.output import say
 from warpmeter.support.errors import InputError
 from warpmeter.support.quantities import count_text, number_text, time_text
-from warpmeter.support.quantity_names import DURATION, TIMES, UNMATCHED
+from warpmeter.support.quantity_names import DURATION, STEP, TIMES, TOTAL, UNMATCHED
 from warpmeter.support.redaction import redact
 from warpmeter.workflows.bisecting.line import VariantLine, values_between
 from warpmeter.workflows.bisecting.reason import HostReason, KernelReason, reasons
@@ -23,7 +23,7 @@ NAME_WIDTH, SUSPECTS_LISTED = 80, 8
 CAUSES = {
     "launches": "launches",
     "registers": "registers",
-    "local_bytes": "local bytes, where spills go,",
+    "local_bytes": "spills and other local bytes",
     "static_shared_bytes": "static shared bytes",
     "dynamic_shared_bytes": "dynamic shared bytes",
     "smsp__inst_executed.sum": "instructions",
@@ -95,11 +95,10 @@ class _Words:
         else:
             yield f"{'Part of the' if result.is_part else 'The'} change lies in {suspects}"
         yield from self._listed(result)
-        subject = own.metric.removeprefix(UNMATCHED)
-        subject += f" of {_short(own.kernel)}" * (not own.kernel.startswith("("))
+        overall = "it" if own.metric == whole.metric else _subject(whole)
         yield (
-            f"In {whole.cell}, {subject} went {_movement(own)}, over {own.runs_before} and "
-            f"{own.runs_after} runs. From end to end it went {_movement(whole)}."
+            f"In {whole.cell}, {_subject(own)} went {_movement(own)}, over {own.runs_before} and "
+            f"{own.runs_after} runs. From end to end {overall} went {_movement(whole)}."
         )
 
     def _suspects(self, result: Result) -> str:
@@ -121,22 +120,29 @@ class _Words:
                 yield f"  {name} {redact(git(self.line.variants.loaded.folder, *show), {})}"
 
 
+def _subject(change: Change) -> str:
+    metric = change.metric.removeprefix(UNMATCHED)
+    return metric if metric in (STEP, TOTAL) else f"{metric} of {_short(change.kernel)}"
+
+
 def _reason(reason: KernelReason | HostReason) -> str:
-    share = f" That is {reason.share:.0%} of the change." if reason.share else ""
+    share = ""
+    if reason.share:
+        share = f" That is {'all' if reason.share > 1 else f'{reason.share:.0%}'} of the change."
     if isinstance(reason, HostReason):
         times = f"{time_text(reason.before_ns)} to {time_text(reason.after_ns)}"
         return f"The host, {reason.description}: the GPU's wait went from {times}, sampled.{share}"
-    rows = {row.metric: row for row in reason.rows}
+    rows = {row.metric.removeprefix(UNMATCHED): row for row in reason.rows}
     name, time = f"The kernel {_short(reason.name)}", rows.get(DURATION)
     if time and time.verdict in ("added", "gone"):
         return f"{name} is {'new' if time.verdict == 'added' else 'gone'}.{share}"
-    known = {words: row for metric, words in CAUSES.items() if (row := rows.get(metric))}
+    known = {words: rows[one] for one, words in CAUSES.items() if one in rows}
     moved = [f"its {words} went {_movement(row)}" for words, row in known.items() if _moved(row)]
-    moved = [f"its time went {_movement(time)}", *moved] if time and _moved(time) else moved
-    if not any(map(_moved, known.values())):
-        counted = "instructions" in known and known["instructions"].difference
-        moved.append("its launches, registers and spills did not move")
-        moved.append("nor did its instructions" if counted else "its instructions were not counted")
+    if not moved:
+        still = (words for words, row in known.items() if row.verdict != "unclear")
+        moved.append(f"nothing moved among its {', '.join(still)}")
+    if time and _moved(time):
+        moved.insert(0, f"its time went {_movement(time)}")
     return f"{name}: {'; '.join(moved)}.{share}"
 
 

@@ -6,7 +6,9 @@ import pytest
 
 from warpmeter.experiment.cell import Cell
 from warpmeter.support.errors import InputError
+from warpmeter.workflows.pipeline.batches import plan_batches
 from warpmeter.workflows.pipeline.planner import Options, make_plan
+from warpmeter.workflows.pipeline.turns import Turns
 
 
 @pytest.fixture
@@ -93,6 +95,24 @@ def test_python_imports_the_revisions_own_package(repository, plan, monkeypatch,
         for run in runs
     ]
     assert printed == [b"committed\n", b"edited\n"]
+
+
+def test_a_round_is_one_job_and_rebuilds_only_the_working_tree(repository, card, tmp_path):
+    text = "programs: [{build: 'make OUT={build}', command: '{build}/a', inputs: app.sh}]"
+    (file := repository.root / "speed.yaml").write_text(text + "\nslurm: {runs_per_job: 1}")
+    old = repository.commit()
+    order = (old, 0), ("working-tree", 0), ("working-tree", 1), (old, 1)
+    options = Options(file, tmp_path / "results", again=True)
+    first = make_plan(options, turns=Turns("revision", order, "first"))
+    (batch,) = plan_batches(first.model_copy(update={"cluster": True}))
+    assert tuple((run.request.cell.revision, run.request.repeat) for run in batch.runs) == order
+    for job in first.builds:
+        job.product.mkdir(parents=True)
+        (job.folder / "build.json").write_text("{}")
+    second = make_plan(options, turns=Turns("revision", order, "second"))
+    assert [job.build.directory for job in second.builds] == [repository.root]
+    assert not {*first.keys} & {*second.keys}
+    assert not make_plan(options, turns=Turns("revision", order[2:], "second")).builds
 
 
 def test_a_parameter_may_be_called_revision_where_the_axis_is_not_used(plan):

@@ -71,7 +71,7 @@ class Result:
         if not (self.own and self.whole and self.own.difference and self.whole.difference):
             return False
         own, whole = (
-            sorted(abs(end - one.before) for end in (one.low, one.high))
+            sorted(abs(one.percent(end)) for end in (-1, 1))
             for one in (self.own.difference, self.whole.difference)
         )
         return own[1] < whole[0]

@@ -10,6 +10,7 @@ from typing import Any
 
 from warpmeter.experiment.file import LoadedExperiment, load_experiment
 from warpmeter.experiment.matrix import Defaults, cautions, expand
+from warpmeter.experiment.revisions import WORKING_TREE
 from warpmeter.hardware.gpus import cards
 from warpmeter.store.results import Results
 from warpmeter.support import shipped
@@ -154,10 +155,12 @@ def _missing_builds(
 ) -> tuple[BuildJob, ...]:
     # A variant's later rounds use what its first one built.
     afresh = {run.build for run in collections if again and run.request.repeat == 0}
+    # A commit's build is of all its files, and so must be the one that is held against it.
+    whole = {run.build for run in collections if run.request.cell.revision == WORKING_TREE}
 
     def is_done(folder: Path) -> bool:
         outcome, job, again = read_outcome(folder), planner.builds[folder], folder in afresh
-        if again and isinstance(job.build, Project) and not job.build.inputs:
+        if again and isinstance(job.build, Project) and (folder in whole or not job.build.inputs):
             return False  # Nothing tells whether its sources have changed.
         if outcome and outcome.error is not None:
             return not again
