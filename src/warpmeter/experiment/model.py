@@ -99,8 +99,8 @@ class Select(_Selecting):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.kill and self.count is None:
-            raise ValueError("'kill' needs a 'count'")
+        if self.kill and not (self.count or self.steps or self.duration or self.capture_range):
+            raise ValueError("'kill' needs a 'count', 'steps', 'duration' or 'capture_range'")
         try:
             re.compile(self.kernel or "")
         except re.error as error:

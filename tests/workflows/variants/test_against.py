@@ -9,6 +9,7 @@ import yaml
 from scipy.special import ndtri
 
 from benchmarks.gate import RULE, simulated_gate
+from warpmeter.experiment.file import given
 from warpmeter.outputs.sql.query import run_sql
 from warpmeter.store.results import Results
 from warpmeter.support import shipped
@@ -45,7 +46,9 @@ def test_the_manuals_ci_job_fails_a_slower_branch(
     monkeypatch.setenv("GITHUB_BASE_REF", "main")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary := tmp_path / "summary.md"))
     page = (shipped.DOCS / "revisions.md").read_text()
-    job = yaml.safe_load(re.findall("```yaml\n(.*?)```", page, re.DOTALL)[1])["jobs"]["speed"]
+    experiment, workflow = map(yaml.safe_load, re.findall("```yaml\n(.*?)```", page, re.DOTALL))
+    assert given(experiment, tmp_path).file.select.kill
+    job = workflow["jobs"]["speed"]
     program, *words = map(expandvars, shlex.split(job["steps"][-1]["run"]))
 
     assert (program, warpmeter(*words)[0]) == ("warpmeter", 1)
