@@ -136,6 +136,9 @@ def test_a_block_is_recorded_alone_each_time_and_also_if_it_raises(driver):
         import pathlib, warpmeter, mocked, mock_job
         mocked.use(pathlib.Path("{driver}"))
         driver = mock_job.load("{driver}")
+        from warpmeter.collect.card_lock import lock_cards
+        other_rank = lock_cards([mocked.CARD], every=True, on_wait=None)
+        other_rank.__enter__()
         for name in ("first", "second"):
             mock_job.launch(driver, ["before"])
             try:
@@ -147,7 +150,10 @@ def test_a_block_is_recorded_alone_each_time_and_also_if_it_raises(driver):
             print(run.table("launches")["kernel"].to_pylist(), name in repr(run))"""
     paths = os.pathsep.join(map(str, (mocked.PROGRAMS, mocked.PROGRAMS.parent)))
     printed = subprocess.check_output(
-        [sys.executable, "-c", script], text=True, env=os.environ | {"PYTHONPATH": paths}
+        [sys.executable, "-c", script],
+        text=True,
+        env=os.environ | {"PYTHONPATH": paths},
+        timeout=300,
     )
     assert [line for line in printed.splitlines() if line.startswith(("[", "raised"))] == [
         "['first', 'first', 'first'] True",

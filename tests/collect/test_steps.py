@@ -1,5 +1,7 @@
 """--steps and --duration steer the real collector. A step is 26 launches and 260 ms, on paper."""
 
+import shlex
+
 import pytest
 from collect.mocked import CUPTI
 
@@ -22,6 +24,13 @@ def test_the_steps_are_those_of_the_loop_that_lasts_and_are_timed_with_tracing_o
     assert step["untraced_ns"] == pytest.approx(260e6)
     assert column(results, "runs", "status") == ["ok"]
     assert column(results, "runs", "scope") == ["5 steady steps"]
+
+
+def test_each_rank_has_its_steps(job):
+    ranks = " & ".join(f"RANK={rank} {shlex.join(job)} 1000000" for rank in (0, 1))
+    results = profile(["sh", "-c", f"{ranks}; wait"], steps=4, kill=True)
+    steps = results.sql("select rank, steps, untraced_ns from step_verdicts order by rank")
+    assert steps.fetchall() == [(rank, 4, pytest.approx(260e6)) for rank in (0, 1)]
 
 
 def test_a_program_that_ends_too_soon_is_recorded_whole_and_says_so(job):

@@ -133,13 +133,14 @@ def _set_up(request: Request, invocation: Invocation) -> Iterator[Setup]:
     # Fetching and building come before the lock, so that nobody waits for them.
     cupti = find_cupti(request.cell.cupti)
     library = collector(cupti)
+    wanted = cards() if invocation.all_cards else candidates
+    locked = lock_cards(
+        wanted, every=invocation.all_cards, on_wait=announce_wait, count=invocation.cards
+    )
+    # Ranks that each record a block of their own would wait for each other for ever.
+    is_itself = invocation.pids == (os.getpid(),)
     with (
-        lock_cards(
-            cards() if invocation.all_cards else candidates,
-            every=invocation.all_cards,
-            on_wait=announce_wait,
-            count=invocation.cards,
-        ) as held,
+        nullcontext(wanted) if is_itself else locked as held,
         tempfile.TemporaryDirectory(prefix="warpmeter-", ignore_cleanup_errors=True) as scratch,
     ):
         environment = {**os.environ, **invocation.env}
