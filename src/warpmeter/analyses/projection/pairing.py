@@ -1,32 +1,15 @@
 """Joins the two runs of one program that the survey and the characterization make."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
 from warpmeter.analyses.projection.launches import Launches
-from warpmeter.analyses.projection.sets import CHARACTERIZING_SETS, SURVEY_SET
 from warpmeter.support.columns import MISSING, Integers, integers
 from warpmeter.support.row_keys import row_keys
 
 _MATCHED_BY = ("process", "kernel", "grid", "block")
-
-Run = Mapping[str, Any]
-
-
-def is_survey(run: Run) -> bool:
-    return SURVEY_SET in (run.get("metrics") or ())
-
-
-def is_characterization(run: Run) -> bool:
-    """A run that only adds to a survey, and repeats its launches."""
-    return any(run.get("metrics") == [name] for name in CHARACTERIZING_SETS.values())
-
-
-def same_program(one: Run, other: Run) -> bool:
-    return all(one[name] == other[name] for name in ("program", "command", "source_hash", "gpu"))
 
 
 def partners(own: Launches, surveyed: Launches) -> tuple[Integers, list[str | None]]:

@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
+from warpmeter.analyses.cells import surveys
 from warpmeter.analyses.projection import pairing
 from warpmeter.analyses.projection.launches import LAUNCH_COLUMNS, Launches
 from warpmeter.analyses.projection.notes import name_kernels
@@ -109,7 +110,7 @@ def _candidates(
     results: Results, experiment: Experiment, source: str | None
 ) -> Iterator[_Candidate]:
     runs = _whole_runs(results, experiment)
-    extras = [run for run in runs if pairing.is_characterization(run.row)]
+    extras = [run for run in runs if surveys.is_characterization(run.row)]
     runs = [r for r in runs if r not in extras or not any(_adds_to(r, other) for other in runs)]
     given = find_device(source) if source else None
     if source and given:
@@ -156,11 +157,11 @@ def _candidate(run: StoredRun, extras: Sequence[StoredRun], device: Device | Non
 
 
 def _adds_to(extra: StoredRun, run: StoredRun) -> bool:
-    return pairing.is_survey(run.row) and pairing.same_program(extra.row, run.row)
+    return surveys.is_survey(run.row) and surveys.same_program(extra.row, run.row)
 
 
-def _obstacle(run: pairing.Run, launches: Launches) -> Finding | None:
-    if pairing.is_characterization(run):
+def _obstacle(run: surveys.Run, launches: Launches) -> Finding | None:
+    if surveys.is_characterization(run):
         return finding("projection-no-survey", run["program"])
     if np.isnan(launches.duration_ns).all():
         return finding("projection-no-launches", f"{run['program']}: status {run['status']}")
