@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from benchmarks.in_memory import project_run, read_file
 from warpmeter.analyses.projection.assumptions import CENTRAL, Assumptions
 from warpmeter.analyses.projection.launches import Launches
 from warpmeter.analyses.projection.pairing import partners, renumbered
-from warpmeter.analyses.projection.run import project_run
 from warpmeter.analyses.resources.counters import Counters
 from warpmeter.analyses.resources.work import read_work
 from warpmeter.collect.capture import read_capture
@@ -23,7 +23,6 @@ from warpmeter.hardware.devices.cards import device_named, device_of_run
 from warpmeter.hardware.devices.lookup import find_device
 from warpmeter.outputs.terminal.layout import aligned, print_lines
 from warpmeter.sources.capture.run import tabulate
-from warpmeter.sources.ncu.run import read_file
 from warpmeter.support.columns import Reals, reals
 from warpmeter.workflows.projecting.accuracy import metric_sets
 

@@ -1,6 +1,6 @@
 """Made-up launches on a made-up card, whose projections can be worked out on paper."""
 
-from warpmeter.analyses.projection.run import project_run
+from benchmarks.in_memory import project_run
 from warpmeter.hardware.devices.lookup import find_device, with_overrides
 from warpmeter.store.schemas import from_rows
 

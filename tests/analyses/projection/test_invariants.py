@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from made_kernels import kernel, run_of
 
-from warpmeter.analyses.projection.run import project_run
+from benchmarks.in_memory import project_run
 from warpmeter.hardware.catalog.metric_sets import metric_set
 from warpmeter.hardware.devices.device import FIGURES
 from warpmeter.hardware.devices.lookup import shipped_devices

@@ -12,8 +12,8 @@ from made_kernels import (
     sampled,
 )
 
+from benchmarks.in_memory import project_run
 from warpmeter.analyses.projection import subject
-from warpmeter.analyses.projection.run import project_run
 from warpmeter.hardware.devices.lookup import find_device
 
 STREAM = IDLE | {"dram__bytes_read.sum": 1e9}

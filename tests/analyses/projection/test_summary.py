@@ -7,7 +7,7 @@ from made_kernels import BODY_NS, CARD, FLOOR_NS, IDLE, changed, kernel, run_of,
 from made_tables import store
 from places import TESTS
 
-from warpmeter.analyses.projection.run import project_run
+from benchmarks.in_memory import project_run
 from warpmeter.analyses.views import Views
 from warpmeter.hardware.devices.lookup import find_device
 from warpmeter.sources.capture.run import store_capture

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from warpmeter.sources.ncu.run import read_file
+from benchmarks.in_memory import read_file
 
 
 @dataclass

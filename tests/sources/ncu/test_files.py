@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.in_memory import read_file
 from warpmeter.sources.ncu import export, files
-from warpmeter.sources.ncu.run import read_file
 from warpmeter.support.errors import InputError
 
 EXPORTS = Path(__file__).with_name("exports")

@@ -1,7 +1,7 @@
 import pytest
 
+from benchmarks.in_memory import read_file
 from warpmeter.hardware.devices.cards import device_of_run
-from warpmeter.sources.ncu.run import read_file
 from warpmeter.support.errors import InputError
 
 TIME = ("gpu__time_duration.sum", "ns", "900")

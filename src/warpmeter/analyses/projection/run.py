@@ -1,7 +1,6 @@
 """One run's launches and copies in scope, projected onto one target."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -12,7 +11,6 @@ from warpmeter.analyses.projection import carry_over
 from warpmeter.analyses.projection.assumptions import CENTRAL, Assumptions
 from warpmeter.analyses.projection.basis import BASES, SAMPLED, TIME_ONLY
 from warpmeter.analyses.projection.intervals import interval
-from warpmeter.analyses.projection.launches import Launches
 from warpmeter.analyses.projection.model import Estimate, estimate
 from warpmeter.analyses.projection.notes import Notes
 from warpmeter.analyses.projection.subject import Batch, Subject
@@ -20,7 +18,7 @@ from warpmeter.analyses.projection.transfers import project_transfers
 from warpmeter.analyses.projection.validation import validation
 from warpmeter.analyses.resources.verdict import judge
 from warpmeter.hardware.devices.device import Device
-from warpmeter.store.schemas import SCHEMAS, from_columns, from_rows
+from warpmeter.store.schemas import from_columns, from_rows
 from warpmeter.store.schemas.types import TEXTS
 from warpmeter.support.columns import (
     MISSING,
@@ -35,7 +33,6 @@ from warpmeter.support.row_keys import combined_keys
 
 Pieces = Iterator[tuple[str, pa.Table]]
 
-VIEWS = ("projections", "projection_parts", "projection_devices", "projected_transfers", "findings")
 # A kernel that must be rewritten for the target can come out this much slower or faster.
 _REWRITE_DOUBT = 1.25
 _TIMES = ("projected_ns", "low_ns", "high_ns")
@@ -66,18 +63,6 @@ def projection_pieces(
     if transfers is not None:
         copies = project_transfers(transfers, source, target, **identity, source=source.name)
         yield "projected_transfers", copies
-
-
-def project_run(
-    tables: Mapping[str, pa.Table], source: Device, target: Device, assume: Assumptions = CENTRAL
-) -> dict[str, pa.Table]:
-    """For a run in memory: its `runs`, `launches` and `metrics`, and perhaps `transfers`."""
-    (run,), launches = tables["runs"].to_pylist(), Launches([tables["launches"]])
-    subject = Subject(run, launches, lambda _: [tables["metrics"]], source)
-    pieces = defaultdict(list)
-    for view, table in projection_pieces(subject, tables.get("transfers"), target, assume):
-        pieces[view].append(table.cast(SCHEMAS[view]))
-    return {view: pa.concat_tables(pieces[view] or [SCHEMAS[view].empty_table()]) for view in VIEWS}
 
 
 def _verdicts(
