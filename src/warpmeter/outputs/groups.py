@@ -13,6 +13,7 @@ from warpmeter.support.columns import Integers, equals
 from warpmeter.support.kernel_names import short_names, short_path
 from warpmeter.support.quantities import count_text, number_text, scaled_text, time_text
 from warpmeter.support.row_keys import row_keys
+from warpmeter.support.rows import grouped
 
 NO_VALUE = "n/a"
 # A figure that covers this much of its row's time stands for the row.
@@ -50,10 +51,7 @@ class Groups:
 
     @cached_property
     def _by_cell(self) -> dict[str, list[Row]]:
-        cells: dict[str, list[Row]] = {}
-        for row in self._table("kernels", "groups").to_pylist():
-            cells.setdefault(row["cell_id"], []).append(row)
-        return cells
+        return grouped(self._table("kernels", "groups").to_pylist(), "cell_id")
 
     @cached_property
     def _metric_rows(self) -> dict[tuple[str, str], Integers]:

@@ -40,3 +40,19 @@ class Cover:
 
     def within(self, start: Integers, end: Integers) -> Integers:
         return self.until(end) - self.until(start)
+
+
+def overlaps(
+    start: Integers, end: Integers, slot_start: Integers, slot_end: Integers
+) -> tuple[Integers, Integers, Integers]:
+    """Each stretch and slot that share time, and how much. The slots are in order, and apart."""
+    first = np.searchsorted(slot_end, start, side="right")
+    own, slot = runs_of(first, (np.searchsorted(slot_start, end) - first).clip(min=0))
+    shared = np.minimum(end[own], slot_end[slot]) - np.maximum(start[own], slot_start[slot])
+    return own, slot, shared
+
+
+def runs_of(first: Integers, counts: Integers) -> tuple[Integers, Integers]:
+    """Counts up from each first number: which run each element is of, and its number."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) + (first - (np.cumsum(counts) - counts))[owner]

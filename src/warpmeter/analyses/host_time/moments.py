@@ -1,6 +1,6 @@
 """At each sampled moment, the thread that the GPU depended on, and what the others did."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import pyarrow as pa
 
@@ -157,7 +157,7 @@ def idle_shares(sql: Sql) -> pa.Table:
     return sql(_SHARES)
 
 
-def meanwhile(sql: Sql) -> Callable[[Row], list[Row]]:
+def meanwhile(sql: Sql) -> Callable[[Row], Sequence[Row]]:
     """Where the others were, for a row with a moment's `process`, `stack` and `state`."""
     others = grouped(sql(_MEANWHILE).to_pylist(), "process", "behind", "why")
     return lambda row: others[row["process"], row["stack"], row["state"]]

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from warpmeter.analyses.sampling.pieces import Pieces, runs_of
+from warpmeter.analyses.sampling.pieces import Pieces
 from warpmeter.support.columns import Integers, Reals
+from warpmeter.support.cover import runs_of
 
 
 class Mixture:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from warpmeter.support.columns import Flags, Integers, Reals
+from warpmeter.support.cover import overlaps
 
 
 @dataclass(frozen=True)
@@ -34,18 +35,7 @@ class Pieces:
         return np.bincount(self.sample, minlength=self.samples) > 0
 
 
-def runs_of(first: Integers, counts: Integers) -> tuple[Integers, Integers]:
-    """Counts up from each first number: which run each element is of, and its number."""
-    owner = np.repeat(np.arange(len(counts)), counts)
-    return owner, np.arange(len(owner)) + (first - (np.cumsum(counts) - counts))[owner]
-
-
 def cut(start: Integers, end: Integers, sample_start: Integers, sample_end: Integers) -> Pieces:
     """The samples are in order and do not overlap. Every launch ends after it starts."""
-    first = np.searchsorted(sample_end, start, side="right")
-    counts = (np.searchsorted(sample_start, end) - first).clip(min=0)
-    launch, sample = runs_of(first, counts)
-    overlap = np.minimum(end[launch], sample_end[sample]) - np.maximum(
-        start[launch], sample_start[sample]
-    )
+    launch, sample, overlap = overlaps(start, end, sample_start, sample_end)
     return Pieces(launch, sample, overlap / (end - start)[launch], len(start), len(sample_start))

@@ -10,6 +10,7 @@ from enum import IntEnum
 import numpy as np
 
 from warpmeter.support.columns import MISSING, Flags, Integers
+from warpmeter.support.cover import overlaps
 
 # From a launch call's return to its kernel's start on an idle device, with room to spare.
 LAUNCH_LATENCY_NS = 20_000
@@ -84,8 +85,7 @@ def find_causes(waits: Waits, held: Held) -> tuple[Integers, Integers]:
 def _host_causes(
     start: Integers, end: Integers, queued: Integers, position: Integers, held: Held
 ) -> tuple[Integers, Integers]:
-    gap, call = _overlapping(start, end, held)
-    overlap = np.minimum(end[gap], held.end[call]) - np.maximum(start[gap], held.start[call])
+    call, gap, overlap = overlaps(held.start, held.end, start, end)
     lead = held.end - held.start - _sums(call, overlap, len(held.end))
     # A call that had not returned when the work was queued, on another thread, delayed nothing.
     delayed = held.end[call] <= queued[gap]
@@ -135,14 +135,6 @@ def _lost_lead(
     latest = np.searchsorted(first, np.arange(len(end)), side="right") - 1
     lost = np.where(latest >= 0, np.clip(farthest[latest] - until[:-1], 0, outside), 0)
     return lost, np.where(lost > 0, holder[latest], MISSING)
-
-
-def _overlapping(start: Integers, end: Integers, held: Held) -> tuple[Integers, Integers]:
-    """Each pair of a gap and a call that share some time."""
-    low = np.searchsorted(end, held.start, side="right")
-    count = np.maximum(np.searchsorted(start, held.end) - low, 0)
-    call = np.repeat(np.arange(len(count)), count)
-    return low[call] + np.arange(len(call)) - (np.cumsum(count) - count)[call], call
 
 
 def _sums(group: Integers, values: Integers, groups: int) -> Integers:
