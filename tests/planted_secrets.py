@@ -58,7 +58,6 @@ LINES = [
     "<password>@@</password>",
     '{"name": "HF_TOKEN", "value": "@@"}',
     "    api_key: str = '@@'",
-    "serve --api-key \\\n    @@",
 ]
 # These need no name.
 SHAPES = ["hf_@@", "sk-proj-@@", "ghp_@@", "glpat-@@", "eyJhbGciOiJIUzI1.eyJzdWIiOiIxMjM0.@@"]

@@ -35,7 +35,7 @@ def test_a_command_loses_its_secret_and_nothing_else(spelling):
         assert secret not in redact(shlex.join(command), {})
 
 
-@pytest.mark.parametrize("spelling", LINES)
+@pytest.mark.parametrize("spelling", [*LINES, "serve --api-key \\\n    @@", "password:\n  @@"])
 def test_a_text_loses_its_secret_and_nothing_else(spelling):
     for seed in range(20):
         secret = new_secret(Random(seed))
