@@ -37,6 +37,8 @@ def test_an_eager_llm_is_told_to_use_cuda_graphs_in_the_summarys_figures(tmp_pat
     views = replay(KEPT / "generate-eager.zip", Results(tmp_path))
     first, cause = views.rows("advice")[0], views.rows("idle_causes")[0]
     assert first["code"] == "launch-bound" and "torch.cuda.graph" in first["fix"]
+    steps = views.rows("stretch")[0]["steps"]
+    assert first["saved_step_ns"] == pytest.approx(first["saved_ns"] / steps)
     share = cause["share"] * (1 - views.rows("activity")[0]["busy_share"])
     assert f"{share:.0%} of the time" in first["evidence"]
 
@@ -140,6 +142,16 @@ def test_host_work_gets_the_fix_and_the_line_that_its_stacks_show(threads, said)
     assert (code, file, line) == ("host-work", "data.py", 40)
     assert said in fix and ("DataLoader" in fix) == ("DataLoader" in said)
     assert high == pytest.approx(30 / 40, abs=0.02)
+
+
+@pytest.mark.parametrize(("until_ms", "is_partial"), [(30, True), (40, False)])
+def test_a_librarys_function_is_not_given_the_time_of_the_others(until_ms, is_partial):
+    def where(ms):
+        called = "zero_grad" if ms < until_ms else "log"
+        return [TRAIN, (called, "transformers/trainer.py", 7, "library")], "python"
+
+    ((evidence,),) = advice_of(sampled_run((MAIN, where)), "evidence")
+    assert "zero_grad" in evidence and ("or elsewhere" in evidence) == is_partial
 
 
 def test_a_server_without_requests_has_nothing_to_fix():

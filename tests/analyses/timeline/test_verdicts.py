@@ -1,11 +1,16 @@
 import json
+from types import SimpleNamespace
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from made_tables import MS, run, store
 from stored_tables import answered, views_of
 from typer.testing import CliRunner
 
+from warpmeter.analyses.kernels import ANALYSES
+from warpmeter.analyses.stretch.names import Names
+from warpmeter.analyses.timeline.rates import Shapes
 from warpmeter.cli import build_app
 from warpmeter.outputs.formats import Format
 from warpmeter.outputs.terminal.summary import print_summary
@@ -124,3 +129,14 @@ def test_a_change_that_renames_every_kernel_is_gated_by_step(tmp_path, after_ms,
         ("(all kernels)", 4, after_ms),
         ("net.fc", 4, after_ms),
     ]
+
+
+@pytest.mark.parametrize(("bound", "has_share"), [("tensor", True), ("issue", False)])
+def test_only_what_may_be_tensor_work_is_a_share_of_the_tensor_peak(bound, has_share):
+    shape = {"kernel": "gemm", "bound": bound, "counted_ns": MS, "flops_per_s": 5e13}
+    stored = SimpleNamespace(
+        read=lambda *_: from_rows(ANALYSES[0].writes["shapes"], [shape]),
+        row=run(gpu="NVIDIA H200")["runs"].to_pylist()[0],
+    )
+    rates = Shapes(stored, Names()).rates(np.array([0]), np.array([MS]), MS)
+    assert (rates["flops_per_s"], "flops_share" in rates) == (5e13, has_share)

@@ -59,7 +59,7 @@ KERNEL_SHARES: Columns = {
 ANALYSES = (
     Analysis(
         name="advice",
-        version=6,
+        version=7,
         per="run",
         reads=(
             *("shapes", "shape_metrics", "instructions"),

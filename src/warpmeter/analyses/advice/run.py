@@ -12,7 +12,7 @@ from warpmeter.analyses.advice.diagnosis import diagnose
 from warpmeter.analyses.advice.entry import Entry
 from warpmeter.analyses.advice.kernel_advice import kernel_entries
 from warpmeter.analyses.advice.program.entries import program_entries
-from warpmeter.analyses.advice.program.waste import read_scopes
+from warpmeter.analyses.advice.program.waste import read_scopes, steady_steps
 from warpmeter.analyses.advice.readings import Readings, read_shapes
 from warpmeter.hardware.devices.cards import device_of_run
 from warpmeter.store.schemas import from_rows
@@ -38,7 +38,11 @@ def advise(run: StoredRun) -> Iterator[tuple[str, pa.Table]]:
     if seen:
         entries += kernel_entries(diagnose(seen), shapes, listings, scopes[1])
     entries.sort(key=lambda entry: (-entry.program_saving, -entry.saved_ns))
-    ranked = [vars(entry) | {"rank": rank} for rank, entry in enumerate(entries, 1)]
+    steps = steady_steps(run)
+    ranked = [
+        vars(entry) | {"rank": rank, "saved_step_ns": steps and entry.saved_ns / steps}
+        for rank, entry in enumerate(entries, 1)
+    ]
     yield "advice", from_rows(ADVICE, ranked, **run.identity)
 
     details, shares = _pages(run, shapes, seen, entries)

@@ -40,11 +40,14 @@ def bound_phrase(bound: str) -> str:
 def bound_notes(rows: Iterable[Row]) -> list[str]:
     """For those of the rows' bounds that name no unit."""
     rows = list(rows)
-    return [
+    notes = [
         f"`{bound}`: {_meaning(bound, own)}"
         for bound in _MEANINGS
         if (own := [row for row in rows if row["bound"] == bound])
     ]
+    if any(row["bound"] in UNITS and (row.get("share_of_peak") or 1) < BUSY for row in rows):
+        notes.append("A row's bound is that of most of its time. Its share is the mean of all.")
+    return notes
 
 
 def verdict_text(row: Row) -> str:

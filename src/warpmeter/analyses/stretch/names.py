@@ -45,6 +45,6 @@ class Names:
 def _values(table: pa.Table, name: str) -> list[Any]:
     """Rows share their strings, so that a long name is in memory once."""
     if pa.types.is_list(table[name].type):
-        return [sides and tuple(sides) for sides in table[name].to_pylist()]
+        return [tuple(sides) if sides else None for sides in table[name].to_pylist()]
     code, words = codes(table, name)
     return [words[one] for one in code.tolist()]

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from warpmeter.analyses.advice.program.waste import Scope, Waste, in_scope, steady_steps
 from warpmeter.analyses.sql import query
-from warpmeter.analyses.timeline.idle_causes import NAMED_LINE_SHARE
+from warpmeter.analyses.timeline.idle_causes import MOST_OF_IT, NAMED_LINE_SHARE
 from warpmeter.hardware.devices.device import Device
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import Reals, equals, reals
@@ -106,7 +106,11 @@ class Waiting:
             # Tracing's estimate is taken from launching first, and then from all alike.
             work = [row for row in scope.idle if row["cause"] not in ("launching", "queued")]
             kept = sum(row["own_ns"] for row in work) / (_ns(work) or 1)
-            evidence = f"{self._idle(piece, scope)}, while the host is {first['description']}."
+            same = [row for row in piece if row["library_function"] == first["library_function"]]
+            whole = "the loader" if first["loader"] else "that function"
+            more = f", or elsewhere in {whole}" * (_ns(same) < MOST_OF_IT * _ns(piece))
+            doing = f"while the host is {first['description']}{more}"
+            evidence = f"{self._idle(piece, scope)}, {doing}."
             place = first["file"], first["line"]
             yield Waste("host-work", _ns(piece) * kept, evidence, *place, _variant(first))
         elif rows:
