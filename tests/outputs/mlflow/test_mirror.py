@@ -128,6 +128,7 @@ def test_a_moved_folder_keeps_its_artifacts_and_a_users_notes(results, state, tm
     assert [written(moved), written(moved)] == [4, 0]
     assert state(tracking_for(moved).uri) == before
     assert not results.root.exists()
+    assert not list(moved.root.glob(f"mlflow-artifacts/*/{synced.mlflow_run_id}/artifacts/*"))
     earlier = MlflowClient(tracking_for(moved).uri).get_run(synced.mlflow_run_id)
     assert (earlier.data.tags["note"], earlier.info.lifecycle_stage) == ("mine", "active")
 

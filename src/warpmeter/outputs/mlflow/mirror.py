@@ -6,6 +6,7 @@ matches the results. Those two are written last, and any other run is finished o
 
 import itertools
 import os
+import shutil
 import tempfile
 import time
 from collections import defaultdict
@@ -98,9 +99,18 @@ class _Homes:
                 return found.id
             # MLflow cannot change where artifacts are. The old runs stay, with users' notes.
             self.store.rename_home(found.id, f"{name} (moved, {found.id})")
+            self._drop_copies(found.artifacts.rpartition("/")[2])
             break
         place = self._tracking.artifacts
         return self.store.create_home(name, (place / digest(name)).as_uri() if place else None)
+
+    def _drop_copies(self, home: str) -> None:
+        """No run leads to them any more, and those of an earlier release may hold a secret."""
+        place = self._tracking.artifacts
+        for run in (place / home).glob("*/artifacts") if place else ():
+            for name in ("tables", "report"):
+                shutil.rmtree(run / name, ignore_errors=True)
+            (run / _FINDINGS).unlink(missing_ok=True)
 
 
 class _Mirror:
