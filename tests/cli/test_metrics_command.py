@@ -10,7 +10,7 @@ from warpmeter.support.errors import InputError
 
 def run(*arguments):
     app = typer.Typer()
-    metrics.register(app)
+    app.command()(metrics.metrics)
     common = ["--gpu", "h100", "--cupti", "13.0", "--format", "json"]
     result = CliRunner().invoke(app, [*common, *arguments], catch_exceptions=False)
     return json.loads(result.stdout), result.stderr

@@ -74,9 +74,9 @@ class Views:
         pieces = [one for file in self.files(view, run_id) for one in read_as(file.path, schema)]
         return pa.concat_tables(pieces) if pieces else pa.Table.from_batches([], schema)
 
-    def encoded(self, view: str, run_id: str | None = None) -> pa.Table:
+    def encoded(self, view: str) -> pa.Table:
         """With text as dictionary arrays, for views that repeat long names."""
-        pieces = list(self.batches(view, run_id))
+        pieces = list(self.batches(view))
         return pa.concat_tables(pieces or [encoded_schema(_schema(view, None)).empty_table()])
 
     def rows(self, view: str, run_id: str | None = None) -> list[Row]:

@@ -41,7 +41,11 @@ def build_app(only: str | None = None) -> typer.Typer:
     )
     modules = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in [name for name in modules if name.rstrip("_") == only] or modules:
-        importlib.import_module(f"{commands.__name__}.{name}").register(app)
+        module = importlib.import_module(f"{commands.__name__}.{name}")
+        if hasattr(module, "register"):
+            module.register(app)
+        else:
+            app.command(name.rstrip("_"))(getattr(module, name))
     return app
 
 

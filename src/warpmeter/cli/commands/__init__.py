@@ -1,1 +1,1 @@
-"""One module a command. Each has a `register(app)`."""
+"""One module a command: the function of its name, unless it has a `register(app)`."""

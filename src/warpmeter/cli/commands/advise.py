@@ -15,10 +15,6 @@ from warpmeter.outputs.formats import Format
 from warpmeter.support.errors import InputError
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(advise)
-
-
 @with_options()
 def advise(
     program: shared.ProgramArgument = None,

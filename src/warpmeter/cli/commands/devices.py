@@ -9,10 +9,6 @@ from warpmeter.cli.options import FormatOption, SetOption
 from warpmeter.outputs.formats import Format
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(devices)
-
-
 def devices(
     device: Annotated[
         str | None, typer.Argument(metavar="NAME | FILE.toml | calibrate", show_default=False)

@@ -44,7 +44,3 @@ def _section(page: str, text: str, wanted: str) -> str:
     first, *later = headings[titles.index(wanted.lower()) :]
     end = next((one.start() for one in later if len(one[1]) <= len(first[1])), None)
     return text[first.start() : end]
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(docs)

@@ -8,10 +8,6 @@ import typer
 from warpmeter.cli.options import DEFAULT_RESULTS, ExperimentOption, ResultsOption
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(export)
-
-
 def export(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="FILE.json or FILE.json.gz.")

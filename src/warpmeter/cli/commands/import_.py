@@ -50,7 +50,3 @@ def import_(
     say(f"Imported as {experiment.number} ({experiment.name}) in {results}.")
     if not all(row["gpu"] or row["gpu_type"] for row in runs.to_pylist()):
         say("The GPU is not named. To project from it, import with --from DEVICE.")
-
-
-def register(app: typer.Typer) -> None:
-    app.command("import")(import_)

@@ -18,7 +18,3 @@ def init(
     written = write_starter(folder)
     say(f"Wrote {', '.join(map(str, written))}")
     say(f"Run it with: warpmeter run {shlex.quote(str(written[0]))}")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(init)

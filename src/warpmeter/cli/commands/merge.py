@@ -9,10 +9,6 @@ from warpmeter.cli.options import DEFAULT_RESULTS, FormatOption, ResultsOption
 from warpmeter.outputs.formats import Format
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(merge)
-
-
 def merge(
     sources: Annotated[
         list[Path], typer.Argument(metavar="DIR", help="Results folders. They stay as they are.")

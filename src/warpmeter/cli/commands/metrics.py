@@ -90,7 +90,3 @@ def metrics(
             say(advice(words[0], listing(chip, version), searched=not matches))
         elif not words:
             say("Add words to search for, or list the metric sets with --sets.")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(metrics)

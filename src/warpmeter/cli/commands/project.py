@@ -12,10 +12,6 @@ from warpmeter.experiment.options import Options
 from warpmeter.outputs.formats import Format
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(project)
-
-
 @with_options()
 def project(
     program: shared.ProgramArgument = None,

@@ -8,10 +8,6 @@ import typer
 from warpmeter.cli.options import DEFAULT_RESULTS, ResultsOption
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(rebuild)
-
-
 def rebuild(
     experiment: Annotated[
         str | None,

@@ -19,10 +19,6 @@ if TYPE_CHECKING:
     from warpmeter.analyses.views import Views
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(regions)
-
-
 @with_options()
 def regions(
     program: shared.ProgramArgument = None,

@@ -10,10 +10,6 @@ import typer
 from warpmeter.cli.options import DEFAULT_RESULTS, ExperimentOption, ResultsOption
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(report)
-
-
 def report(
     experiment: ExperimentOption = None,
     output: Annotated[

@@ -13,10 +13,6 @@ from warpmeter.support.errors import InputError
 _LIST_VIEWS = "SELECT name AS view FROM (SHOW TABLES)"
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(sql)
-
-
 def sql(
     query: Annotated[
         str | None,

@@ -8,10 +8,6 @@ from warpmeter.cli.options import DEFAULT_RESULTS, ExperimentOption, FormatOptio
 from warpmeter.outputs.formats import Format, GroupBy
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(summary)
-
-
 def summary(
     experiment: ExperimentOption = None,
     by: Annotated[GroupBy, typer.Option(help="How to group launches.")] = "kernel",

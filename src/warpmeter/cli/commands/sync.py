@@ -8,10 +8,6 @@ from warpmeter.cli.options import DEFAULT_RESULTS, FormatOption, ResultsOption
 from warpmeter.outputs.formats import Format
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(sync)
-
-
 def sync(
     experiment: Annotated[
         str | None,

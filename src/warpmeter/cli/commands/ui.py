@@ -14,10 +14,6 @@ from warpmeter.support.errors import WarpmeterError
 DEFAULT_PORT = 5000
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(ui)
-
-
 def ui(
     port: Annotated[
         int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")

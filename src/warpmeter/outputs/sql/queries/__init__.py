@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,12 +19,12 @@ QUERIES = {
 }
 
 
-def create_views(connection: DuckDBPyConnection, names: Iterable[str] = QUERIES) -> None:
+def create_views(connection: DuckDBPyConnection) -> None:
     """Adds the statistics macros, and those of the named queries whose views the connection has."""
     connection.execute(_text("macros"))
     present = {name for (name,) in connection.execute("SHOW TABLES").fetchall()}
-    for name in names:
-        if present.issuperset(QUERIES[name]):
+    for name, views in QUERIES.items():
+        if present.issuperset(views):
             connection.execute(f"CREATE VIEW {name} AS {_text(name)}")
 
 
