@@ -119,16 +119,17 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--noise", type=float, default=0.02)
     parser.add_argument("--strays", type=float, default=0, help="the share of runs 20%% too slow")
+    parser.add_argument("--slowdown", type=float, default=SLOWDOWN)
     asked = parser.parse_args(arguments)
     methods = {"warpmeter bisect": warpmeter_bisect}
     for paired, counts in ((False, (1, 5, 20, 50)), (True, (10, 20, 30))):
         for repeats in counts:
             name = f"git bisect, {repeats} a commit{', in turns with GOOD' * paired}"
             methods[name] = partial(git_bisect, repeats=repeats, paired=paired)
-    print("| Method | Right | Wrong | Unsettled | Runs | Builds |\n| --- |" + " ---: |" * 5)
+    print("| Method | Right | Wrong | None named | Runs | Builds |\n| --- |" + " ---: |" * 5)
     for name, method in methods.items():
         seeds = range(asked.seed, asked.seed + asked.trials)
-        machines = [Machine(seed, asked.noise, strays=asked.strays) for seed in seeds]
+        machines = [Machine(seed, asked.noise, asked.strays, asked.slowdown) for seed in seeds]
         named = [method(machine) for machine in machines]
         right = np.mean([one == m.culprit for one, m in zip(named, machines, strict=True)])
         none = np.mean([one is None for one in named])
