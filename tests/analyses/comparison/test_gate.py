@@ -191,6 +191,12 @@ def test_ranks_are_judged_by_the_slowest(gate):
         assert row(found, "(all kernels)").difference.percent() == pytest.approx(40)
 
 
+def test_a_side_that_lacks_a_rank_may_lack_the_slowest(gate):
+    more, fewer = (job(*[[("k", 100)]] * ranks) for ranks in (3, 2))
+    assert gate(more, fewer, DURATION).remedies == ("give both sides the same ranks",)
+    assert gate(fewer, more, DURATION).status == "passed"
+
+
 def test_a_rule_on_kernels_does_not_pass_a_program_that_waits_longer(gate):
     sides = [job([("k", 100)], idle=idle) for idle in (10, 100)]
     found = gate(*sides, TOTAL)

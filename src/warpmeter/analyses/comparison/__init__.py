@@ -78,6 +78,8 @@ class Comparison:
     advice: tuple[AdviceChange, ...] = ()
     sampled: tuple[bool, bool] = (False, False)
     """Whether each side has sampled counters."""
+    lacks_ranks: bool = False
+    """A cell has fewer ranks on the second side, so its slowest may be missing."""
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,8 @@ def compare(before: Sequence[Cell], after: Sequence[Cell], by: str = "kernel") -
     cells = [cell for pair in compared for cell in (pair.before, pair.after) if cell]
     _require_groups(cells, by)
     both = [(p.label, p.before, p.after) for p in compared if p.before and p.after]
+    ranks = {label: (_ranks(old), _ranks(new)) for label, old, new in both}
+    notes += [f"The ranks of {n} differ: {a} against {b}." for n, (a, b) in ranks.items() if a != b]
     stepped = {label: same_step(old, new) for label, old, new in both}
     per_step = bool(stepped) and all(stepped.values())
     old_origins, new_origins = (frozenset(c.axes["origin"] for c in s) for s in (before, after))
@@ -67,9 +69,14 @@ def compare(before: Sequence[Cell], after: Sequence[Cell], by: str = "kernel") -
         origins=(old_origins, new_origins),
         sampled=(any(map(is_sampled, before)), any(map(is_sampled, after))),
         only_shared_runs=all(run.run_id in seen for cell in after for run in cell.runs),
+        lacks_ranks=any(new < old for old, new in ranks.values()),
         by=by,
         per="launch" if by == "kernel" else "step" if per_step else "run",
     )
+
+
+def _ranks(cell: Cell) -> int:
+    return min(len(run.stored.read("rank_groups", ["rank"])["rank"].unique()) for run in cell.used)
 
 
 def _scopes(pair: CellPair) -> Iterator[str]:

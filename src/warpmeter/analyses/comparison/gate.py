@@ -42,6 +42,9 @@ def apply_rules(comparison: Comparison, rules: Sequence[Rule], *, strict: bool =
     changes = comparison.changes
     found = [_Finding("fail", cell) for cell in comparison.broken]
     found += [_apply(rule, changes) for rule in rules]
+    if comparison.lacks_ranks:
+        remedy = "give both sides the same ranks"
+        found.append(_Finding("unsettled", "the second side has fewer ranks", {}, [remedy]))
     if all(one.outcome in ("pass", "unclear") for one in found):
         found += _uncovered(rules, changes)
     rows = sorted((row for one in found for row in one.rows.items()), key=lambda r: _gravity(r[1]))

@@ -42,6 +42,9 @@ class Pace:
         self._one_untraced = any(timed) and not self._untraced
         self.lost_step = not stepped and any(steady_steps(run) for runs in sides for run in runs)
         self._is_mixed = any(row["kinds"] > 1 for runs in sides for row in step_rows(runs[0]))
+        self._left_out = [
+            max((row["left_out"] for row in step_rows(runs[0])), default=0) for runs in sides
+        ]
         self.name = STEP_NAME if stepped else ELAPSED_NAME
         times = [[self._time(run) for run in runs] for runs in sides]
         self._typical = [own[0] for own in times]
@@ -67,6 +70,8 @@ class Pace:
             text = f"{self.name} was timed with tracing on{why}."
         if self._stepped and self._is_mixed:
             text += " It is a mean over several kinds of step, so it depends on the load."
+        if self._stepped and len(set(self._left_out)) > 1:
+            text += " Steps left out as not steady: {} against {}.".format(*self._left_out)
         if (ranks := self._typical[1].ranks) > 1:
             text += f" Times are those of the slowest of {ranks} ranks."
         if all(one.ns > 0 for one in self._typical):
