@@ -19,6 +19,8 @@ INTERNAL = {
     "host_stacks",
     "host_spans",
     "rank_groups",
+    "trial_runs",
+    "trial_offers",
 }
 
 

@@ -11,6 +11,7 @@ from warpmeter.outputs.kernel_pages import kernel_pages
 from warpmeter.outputs.terminal.advice import advice_sections, page_sections, uncounted_note
 from warpmeter.outputs.terminal.layout import print_lines
 from warpmeter.outputs.terminal.output import print_table, say
+from warpmeter.outputs.tried_advice import with_trials
 from warpmeter.support.errors import InputError
 from warpmeter.support.quantities import count_text
 
@@ -22,7 +23,9 @@ def print_advice(
     views: Views, format: Format, pattern: str | None, *, pages: bool, collected_now: bool
 ) -> None:
     """Of a cell with repeats, the typical run's. `pattern` keeps only some kernels."""
-    cells, tables = views.rows("cells"), []
+    cells, tables = [x for x in views.rows("cells") if x["kernels"] or not x["fixes"]], []
+    schema = views.table("advice").schema
+    schema = schema.append(pa.field("tried", pa.string())) if views.rows("trials") else schema
     details = {cell["run_id"]: views.rows("kernel_details", cell["run_id"]) for cell in cells}
     if pattern:
         details = _matching(details, pattern)
@@ -32,10 +35,11 @@ def print_advice(
         if pattern:
             names = pa.array([row["kernel"] for row in own], pa.string())
             advice = advice.filter(pc.is_in(advice["kernel"], names, skip_nulls=True))
-        tables.append(advice)
+        rows = with_trials(views, advice.to_pylist())
+        tables.append(pa.Table.from_pylist(rows, schema))
         if format == Format.table and (own or not pattern):
             origin = "" if cell["origin"] == "measured" else f" ({cell['origin']})"
-            print_lines([f"{cell['label']}{origin}"], *advice_sections(advice.to_pylist(), own))
+            print_lines([f"{cell['label']}{origin}"], *advice_sections(rows, own))
             if pages or pattern:
                 _print_pages(views, own)
             print(flush=True)

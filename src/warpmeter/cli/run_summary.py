@@ -26,6 +26,7 @@ from warpmeter.outputs.terminal.run_tables import (
     runs_in_matrix,
 )
 from warpmeter.outputs.terminal.shared_memory import print_shared_memory
+from warpmeter.outputs.terminal.trials import print_trials
 from warpmeter.store.results import Experiment, Results
 from warpmeter.workflows.pipeline.jobs import read_outcome
 from warpmeter.workflows.pipeline.launch import finish
@@ -90,6 +91,7 @@ def _print_analyses(views: Views) -> None:
         print(flush=True)
         print_regions(regions, views.table("region_shares"))
     print_shared_memory(views)
+    print_trials(views, apart=True)
 
 
 def say_outcome(runs: pa.Table, experiment: Experiment, root: Path, until: Stage) -> None:

@@ -98,6 +98,9 @@ def excess(row: Row) -> float:
 
 
 def saving_text(advice: Row) -> str:
+    if tried := advice.get("tried"):
+        saving, low, high = (round(100 * advice[name]) for name in ("saving", "low", "high"))
+        return f"{saving}% ({low}% to {high}%) of a step, measured with the fix {tried}"
     whose = "this kernel's time" if advice["kernel"] else "the program's time"
     rounded = float(f"{advice['saved_step_ns'] or advice['saved_ns']:.2g}")
     text = (

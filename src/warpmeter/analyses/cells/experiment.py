@@ -80,7 +80,8 @@ def _time(cell: Cell) -> Row:
     low, high = median_interval(times)
     figures = {"median_ns": median(times), "spread_ns": spread(times)}
     figures |= {"low_ns": low.clip(min=0), "high_ns": high}
-    untimed = "no time was measured"
-    faults = (run.doubt or (untimed if np.isnan(run.time_ns) else None) for run in cell.runs)
+    untimed = "not traced: see trials" if cell.typical.is_untraced else "no time was measured"
+    runs = [run for run in cell.runs if not run.is_untraced] or cell.runs
+    faults = (run.doubt or (untimed if np.isnan(run.time_ns) else None) for run in runs)
     row: Row = {name: nullable(values)[0].as_py() for name, values in figures.items()}
     return row | {"reason": min(filter(None, faults), default=None)}

@@ -56,6 +56,11 @@ class Run:
         return read_work(self.stored)
 
     @property
+    def is_untraced(self) -> bool:
+        """A trial that only timed steps, which are in `trials`."""
+        return bool(self.row["fixes"] and self.row["status"] == "ok" and not self.row["passes"])
+
+    @property
     def failure(self) -> str | None:
         """Why its program cannot be said to have worked."""
         row = self.row
@@ -93,8 +98,9 @@ class Cell:
     @cached_property
     def used(self) -> tuple[Run, ...]:
         """The sound repeats, or else those that worked, or else all. The median run is first."""
-        sound = [run for run in self.runs if not run.doubt]
-        runs = sound or [run for run in self.runs if not run.failure] or list(self.runs)
+        traced = [run for run in self.runs if not run.is_untraced] or list(self.runs)
+        sound = [run for run in traced if not run.doubt]
+        runs = sound or [run for run in traced if not run.failure] or traced
         timed = sorted((run for run in runs if run.time_ns > 0), key=lambda run: run.time_ns)
         typical = timed[(len(timed) - 1) // 2] if timed else max(runs, key=lambda r: len(r.groups))
         return typical, *(run for run in runs if run is not typical)

@@ -7,6 +7,7 @@ from warpmeter.analyses.views import Views
 from warpmeter.outputs.html import tables as t
 from warpmeter.outputs.html.cells import ReportCell, by_cell
 from warpmeter.outputs.html.overview import Card
+from warpmeter.outputs.tried_advice import with_trials
 from warpmeter.support.kernel_names import short_name
 from warpmeter.support.quantity_names import WHOLE_PROGRAM
 
@@ -41,7 +42,7 @@ class Advice:
 
 def ranked_advice(views: Views, cells: Sequence[ReportCell], kernels: t.Table) -> Advice:
     advised = by_cell(views, "advice", cells)
-    rows = [{"cell": cell.label, **row} for cell, own in advised for row in own]
+    rows = [{"cell": cell.label, **row} for cell, own in advised for row in with_trials(views, own)]
     most = MOST_OF_A_CELL if len(advised) > 1 else MOST_SHOWN
     listed = {(row["run_id"], row["kernel"]): n for n, row in enumerate(kernels.page_rows)}
     entries = [

@@ -15,6 +15,7 @@ from warpmeter.outputs.html.roofline import roofline_chart
 from warpmeter.outputs.html.source import source_listings
 from warpmeter.outputs.html.tables import Table
 from warpmeter.outputs.html.timeline.section import timelines
+from warpmeter.outputs.html.trials import trial_table
 from warpmeter.store.results import Experiment, Results
 
 
@@ -61,6 +62,7 @@ def gather(results: Results, experiment: Experiment) -> Content:
     tables = {
         "speedups": speedups,
         "ranking": ranking,
+        "trials": trial_table(views),
         "operators": group_table(views, cells, "operator", "operators"),
         "python_lines": group_table(views, cells, "line", "python_lines"),
         "transfers": memory.transfer_table(views, cells),

@@ -12,6 +12,7 @@ from warpmeter.outputs.terminal.summary_groups import group_lines
 from warpmeter.outputs.terminal.summary_host import host_lines
 from warpmeter.outputs.terminal.summary_steps import step_lines
 from warpmeter.outputs.terminal.summary_timeline import timeline_lines
+from warpmeter.outputs.terminal.trials import print_trials
 from warpmeter.support.columns import MISSING, in_scope, integers, positions
 
 # What a row of metrics takes from its launch.
@@ -29,7 +30,7 @@ ORIGINS = {
 
 def print_summary(views: Views, format: Format, *, by: GroupBy = "kernel") -> None:
     """As a table, the summary. As CSV or JSON, the rows behind it and nothing else."""
-    cells = views.rows("cells")
+    cells = [cell for cell in views.rows("cells") if cell["kernels"] or not cell["fixes"]]
     if format != Format.table:
         print_table(_rows(views, (*LAUNCH_COLUMNS, *GROUP_COLUMNS.get(by, ()))), format)
         return
@@ -47,6 +48,7 @@ def print_summary(views: Views, format: Format, *, by: GroupBy = "kernel") -> No
             wrapped(f"Cache policy: {policy}" if policy else "", width),
         )
     print_shared_memory(views)
+    print_trials(views, apart=bool(cells))
 
 
 def _about(cell: Row, width: int) -> list[str]:

@@ -22,6 +22,7 @@ from warpmeter.sources.capture.stacks import stack_pieces
 from warpmeter.sources.capture.tags import Tags
 from warpmeter.sources.capture.timeline import Timeline
 from warpmeter.sources.capture.transfers import Transfers
+from warpmeter.sources.capture.trials import read_report, trial_pieces, untraced_outcome
 from warpmeter.sources.capture.windows import window_pieces
 from warpmeter.store.results import Results
 from warpmeter.store.schemas import SCHEMAS, Piece, from_rows
@@ -72,6 +73,11 @@ def _facts(capture: Capture) -> Iterator[Piece]:
         row = asked_row(manifest) | {"status": manifest.not_run}
         yield from _outcome(row, manifest.findings, identity)
         return
+    if report := read_report(capture):
+        yield from trial_pieces(report, **identity)
+        if not manifest.passes:
+            yield from _outcome(*untraced_outcome(manifest, report), identity)
+            return
     with _naming_damage(capture):
         run = Measurements(capture)
         findings = run_findings(run)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from warpmeter.collect.provenance import built_source, git_state
 from warpmeter.collect.request import Request, Source
+from warpmeter.collect.trial.fixes import check_command, identify, split
 from warpmeter.experiment.file import LoadedExperiment
 from warpmeter.experiment.matrix import Point
 from warpmeter.store.results import Results
@@ -62,6 +63,7 @@ class RunPlanner:
         # One card is left out, since the keys of stored runs do not have it.
         gpus = [point.settings.gpus] if point.settings.gpus > 1 else []
         question = [self._question] if self._question else []
+        fixes = self._fixes(point, program)
         for repeat in range(point.settings.repeats) if repeats is None else repeats:
             request = self._request(point, repeat)
             recording = None
@@ -72,7 +74,7 @@ class RunPlanner:
             else:
                 # With the reason to skip, a cell runs once the program declares user replay.
                 skipped = point.skipped and point.skipped.code
-                identity = digest(request, *program.identity, skipped, *gpus, *question)
+                identity = digest(request, *program.identity, skipped, *gpus, *question, *fixes)
                 key = self.generations.key(identity, self.again)
             yield RunJob(
                 key=key,
@@ -90,6 +92,16 @@ class RunPlanner:
                 recording=recording.path if recording else None,
                 skipped=point.skipped,
             )
+
+    def _fixes(self, point: Point, program: Runnable) -> list[str]:
+        if not point.cell.fixes or point.skipped:
+            return []
+        try:
+            check_command(program.words or ("",))
+            return [identify(fix, program.cwd) for fix in split(point.cell.fixes)]
+        except InputError as error:
+            where = self.loaded.place(point.index, "matrix", "fixes")
+            raise self.loaded.document.error(where, error.cause, error.fix) from None
 
     def _source(self, program: Runnable, tree: Tree) -> Source:
         build = program.build

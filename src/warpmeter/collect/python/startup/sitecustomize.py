@@ -1,6 +1,7 @@
-"""Python imports this as it starts, since `--python` puts this folder first on PYTHONPATH."""
+"""Python imports this as it starts, since `--python` and trials put its folder on PYTHONPATH."""
 
 import importlib
+import os
 import sys
 from pathlib import Path
 
@@ -9,6 +10,8 @@ attach = importlib.import_module("_warpmeter.attach").attach
 # The program sees the path that it would have had, and its own `sitecustomize`.
 sys.path[:] = [entry for entry in sys.path if Path(entry) != Path(__file__).parent]
 attach()
+if "WARPMETER_TRIAL" in os.environ:
+    importlib.import_module("_warpmeter.trial").start()
 _this = sys.modules.pop(__name__)
 try:
     importlib.import_module(__name__)

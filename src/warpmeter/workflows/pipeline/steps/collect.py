@@ -1,6 +1,7 @@
 """Writes the captures of a batch: from the GPU, from recordings, or of builds that failed."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from warpmeter.collect.capture import copy_as_recorded, write_not_run
@@ -14,15 +15,31 @@ from warpmeter.workflows.pipeline.jobs import PROGRAM, Batch, RunJob, read_outco
 
 
 def run(path: Path) -> None:
-    errors = []
-    for job in Batch.model_validate_json(read_job(path)).runs:
+    errors, scratch = [], path.with_suffix(".zip")
+    jobs = Batch.model_validate_json(read_job(path)).runs
+    if trials := [job for job in jobs if _is_trial(job) and not job.capture.exists()]:
+        _try(trials, scratch)
+    for job in jobs:
         try:
             if not job.capture.exists():
-                _collect(job, path.with_suffix(".zip"))
+                _collect(job, scratch)
         except WarpmeterError as error:
             errors.append(error)
     if errors:
         raise errors[0]
+
+
+def _is_trial(job: RunJob) -> bool:
+    outcome = read_outcome(job.build) if job.build else None
+    is_broken = outcome and outcome.error is not None
+    return bool(job.request.cell.fixes and not job.recording and not is_broken)
+
+
+def _try(jobs: Sequence[RunJob], scratch: Path) -> None:
+    from warpmeter.collect.trial.run import collect_trials
+
+    for number in collect_trials([(job.request, invocation_of(job)) for job in jobs], scratch):
+        _keep(jobs[number], scratch)
 
 
 def _collect(job: RunJob, scratch: Path) -> None:
@@ -34,6 +51,10 @@ def _collect(job: RunJob, scratch: Path) -> None:
         write_not_run(job.request, "failed", findings, scratch, job.source, job.secrets())
     else:
         _measure(job, outcome.findings if outcome else (), scratch)
+    _keep(job, scratch)
+
+
+def _keep(job: RunJob, scratch: Path) -> None:
     # Another command may have collected the same run meanwhile, and stored its tables.
     if not job.capture.exists():
         job.capture.parent.mkdir(exist_ok=True)

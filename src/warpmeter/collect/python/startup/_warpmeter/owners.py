@@ -20,6 +20,7 @@ def owners(scripts: str | None, is_command: bool) -> list[tuple[str, int]]:
     """Parts of a path, and their owners. The first that matches counts, and none is the user."""
     installed = ("/site-packages/", "/dist-packages/")
     return [
+        ("/_warpmeter/", NOBODY),
         *((f"{folder}{name}/", FRAMEWORK) for folder in installed for name in FRAMEWORKS),
         *((folder, LIBRARY) for folder in installed),
         *((part, NOBODY) for part in ("/lib/python3.", "/lib64/python3.", "/torchinductor_")),

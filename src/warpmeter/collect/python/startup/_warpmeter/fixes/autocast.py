@@ -1,0 +1,44 @@
+"""An FP32 model computes in bfloat16, and keeps its weights in FP32."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..trial.job import Job, Model
+
+ADVICE = ("fp32-matmul",)
+CHANGES = "precision"
+REPLACES = ("tf32",)
+
+
+def unfit(job: Job) -> str | None:
+    if job.on_gpu and not job.has_tensor_formats:
+        return "it needs a GPU from Ampere on"
+    return None if any(model.is_fp32 for model in job.models) else "no model computes in FP32"
+
+
+def apply(job: Job, model: Model) -> None:
+    torch, call = job.torch, model.call
+
+    def widened(tensor: Any) -> Any:
+        return tensor.float() if tensor.dtype == torch.bfloat16 else tensor
+
+    def cast(*given: Any, **named: Any) -> Any:
+        with torch.autocast(model.device, torch.bfloat16):
+            output = call(*given, **named)
+        # The loss is outside the autocast here, and expects FP32.
+        return torch.utils._pytree.tree_map_only(torch.Tensor, widened, output)
+
+    if model.is_fp32:
+        model.call = cast
+
+
+def lines(job: Job) -> list[str]:
+    return [
+        "in TrainingArguments: bf16=True"
+        if model.by_trainer
+        else f"around the model's call at {model.place}{', and its loss' * bool(job.optimizers)}: "
+        f'with torch.autocast("{model.device}", torch.bfloat16):'
+        for model in job.models
+        if model.is_fp32
+    ]

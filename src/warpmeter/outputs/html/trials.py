@@ -1,0 +1,23 @@
+"""The table of an experiment's trials."""
+
+from warpmeter.analyses.views import Views
+from warpmeter.outputs.html import tables as t
+
+COLUMNS = (
+    t.Column("cell", "Program"),
+    t.Column("fixes", "Fixes"),
+    t.Column("status", "Status", "status"),
+    t.time("step_ns", "Step"),
+    *(
+        t.Column(key, heading, "number", "{:.0%}".format)
+        for key, heading in (("saving", "Saves"), ("low", "At least"), ("high", "At most"))
+    ),
+    t.scaled("peak_memory_bytes", "Memory", "B"),
+    t.Column("changes", "Changes"),
+    t.Column("reason", "Reason"),
+    t.Column("patch", "Lines", "code"),
+)
+
+
+def trial_table(views: Views) -> t.Table:
+    return t.Table("trials", COLUMNS, [{"cell": x["program"], **x} for x in views.rows("trials")])

@@ -1,0 +1,159 @@
+"""Trials of real PyTorch jobs, on the CPU."""
+
+import json
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from warpmeter.analyses.trials.agreement import agreement
+from warpmeter.collect.python.environment import STARTUP
+from warpmeter.collect.request import Invocation, Request
+from warpmeter.collect.trial.environment import trial_environment
+from warpmeter.collect.trial.report import Report
+from warpmeter.collect.trial.turns import take_turns
+from warpmeter.experiment.cell import Cell
+
+pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="needs PyTorch")
+
+MODEL = """import atexit, functools, signal, torch
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+# Inductor would take a minute.
+torch.compile = functools.partial(torch.compile, backend="eager")
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Sequential(nn.Conv2d(3, 8, 3), nn.ReLU(), nn.Flatten(), nn.Linear(288, 4))
+    def forward(self, x):
+        return checkpoint(self.body, x, use_reentrant=False)
+net, data = Net(), torch.utils.data.TensorDataset(torch.randn(160, 3, 8, 8), torch.arange(160) % 4)
+"""
+TRAINING = f"""{MODEL}optimizer = torch.optim.AdamW(net.parameters())
+for images, labels in torch.utils.data.DataLoader(data, batch_size=8, shuffle=True):
+    loss = nn.functional.cross_entropy(net(images), labels)
+    optimizer.zero_grad(), loss.backward(), optimizer.step()
+"""
+INFERENCE = f"""{MODEL}with torch.inference_mode():
+    for images in data.tensors[0].split(8):
+        net(images)
+"""
+SAVING = f"""{MODEL}optimizer = torch.optim.AdamW(net.parameters())
+def save(when, *_):
+    print("saved", when, flush=True)
+    torch.save(net.state_dict(), "model.pt")
+atexit.register(save, "at exit")
+signal.signal(signal.SIGTERM, save)
+try:
+    for step in range(1000):
+        net(data.tensors[0][:8]).sum().backward(), optimizer.step()
+        step == 2 and save("in the loop")
+    save("at the end")
+finally:
+    save("finally")
+"""
+WRAPS = "def apply(job, model):\n    call = model.call\n    model.call = lambda x: {}\n"
+OWN = {
+    "scales.py": WRAPS.format("1.5 * call(x)"),
+    "nan.py": WRAPS.format("call(x) * float('nan')"),
+    "raises.py": WRAPS.format("1 / 0"),
+    "skips.py": "import torch\ntorch.optim.AdamW.step = lambda self: None",
+    "idle.py": "",
+    "probe.py": """
+def missed(job):
+    net, (optimizer,), (loader,) = job.models[0].module, job.optimizers, job.loaders
+    seen = []
+    net.body[3].register_forward_hook(lambda *given: seen.append(given[2].dtype))
+    net.body[0].register_forward_hook(lambda *given: seen.append("forward"))
+    job.models[0].call(job.torch.ones(1, 3, 8, 8)).sum().backward()
+    last = net.body[0].weight.is_contiguous(memory_format=job.torch.channels_last)
+    workers = min(loader.value.num_workers, 1)
+    return f"{seen} {last} {optimizer.value.defaults['fused']} {workers}"
+""",
+}
+ON_A_CPU = ("autocast", "channels_last", "compile", "fused_optimizer", "loader", "no_checkpointing")
+ALL_SEEN = "+".join([*(fix for fix in ON_A_CPU if fix != "compile"), "probe.py"])
+CASES = [
+    *((job, "none", repeat) for job in (TRAINING, INFERENCE) for repeat in range(3)),
+    *((TRAINING, fix, 0) for fix in (*ON_A_CPU, *OWN, ALL_SEEN)),
+    *((INFERENCE, fix, 0) for fix in ("autocast", "scales.py", "fused_optimizer")),
+    (SAVING, "raises.py", 0),
+]
+
+
+def trial(folder, job, fixes="none", repeat=0, command=(sys.executable,)):
+    for name, text in {"train.py": job, **OWN}.items():
+        (folder / name).write_text(text)
+    request = Request(cell=Cell(program="train", cupti="13.0", fixes=fixes), repeat=repeat)
+    return request, Invocation((*command, "train.py"), folder, {"OMP_NUM_THREADS": "1"})
+
+
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
+    folders = {case: tmp_path_factory.mktemp("trial") for case in CASES}
+    for case, folder in folders.items():
+        orders = trial_environment(*trial(folder, *case), folder)["WARPMETER_TRIAL"]
+        (folder / "orders.json").write_text(orders)
+    path = os.pathsep.join([str(STARTUP), os.environ.get("PYTHONPATH", "")])
+    command = [sys.executable, Path(__file__).with_name("forks.py"), *folders.values()]
+    subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, check=True, timeout=300)
+    assert not (folders[SAVING, "raises.py", 0] / "model.pt").exists()
+    return {
+        case: Report.model_validate(json.loads((folder / "report.json").read_text()))
+        for case, folder in folders.items()
+    }
+
+
+# One test, since each worker of a parallel test run would make the fixture again.
+def test_fixes_on_real_pytorch(reports):
+    def agreed(job, fix):
+        assert reports[job, fix, 0].failure is None
+        baselines = [reports[job, "none", repeat].model_dump() for repeat in range(3)]
+        return agreement([reports[job, fix, 0].model_dump()], baselines)
+
+    baseline = reports[TRAINING, "none", 0]
+    assert (baseline.step, baseline.steps) == ("one update by AdamW", 20)
+    assert reports[INFERENCE, "none", 0].step == "one call of net at train.py:15"
+    workers = max(1, min(8, len(os.sched_getaffinity(0)) - 1))
+    assert {offer.fix: "".join(offer.lines) for offer in baseline.offers if not offer.unfit} == {
+        "autocast": "around the model's call at train.py:15, and its loss: "
+        'with torch.autocast("cpu", torch.bfloat16):',
+        "channels_last": "before train.py:14: net.to(memory_format=torch.channels_last)",
+        "compile": "before train.py:14: net.forward = torch.compile(net.forward)",
+        "fused_optimizer": "in AdamW(...) at train.py:13: fused=True",
+        "loader": "in DataLoader(...) at train.py:14: "
+        f"num_workers={workers}, persistent_workers=True",
+        "no_checkpointing": "in forward at train.py:10: f(x), in place of checkpoint(f, x)",
+    }
+
+    # Each takes effect. With checkpointing, the backward pass starts the forward pass again.
+    assert reports[TRAINING, "probe.py", 0].missed == (
+        "probe.py: ['forward', torch.float32, 'forward'] False None 0",
+    )
+    assert reports[TRAINING, ALL_SEEN, 0].missed == (
+        "probe.py: ['forward', torch.bfloat16] True True 1",
+    )
+    assert reports[TRAINING, "compile", 0].missed == ()
+    assert reports[INFERENCE, "fused_optimizer", 0].missed
+
+    assert [fix for fix in ON_A_CPU if agreed(TRAINING, fix).is_wrong] == []
+    assert not agreed(INFERENCE, "autocast").is_wrong
+    assert agreed(TRAINING, "idle.py").difference == 0
+    assert agreed(INFERENCE, "scales.py").difference == pytest.approx(0.5)
+    for job, fix in ((TRAINING, "scales.py"), (TRAINING, "nan.py"), (TRAINING, "skips.py")):
+        assert agreed(job, fix).is_wrong, fix
+    assert reports[TRAINING, "raises.py", 0].failure == "ZeroDivisionError: division by zero"
+
+
+def test_no_closing_code_runs_and_the_checkpoint_stays(tmp_path):
+    (tmp_path / "model.pt").write_text("good")
+    # As many a launch script does, this replaces PYTHONPATH.
+    command = ("env", f"PYTHONPATH={os.environ.get('PYTHONPATH', '')}", sys.executable)
+    (outcome,) = take_turns([trial(tmp_path, SAVING, command=command)], {})
+
+    assert outcome.report.failure is None
+    assert outcome.printed["stdout.txt"] == b"saved in the loop\n"
+    assert (tmp_path / "model.pt").read_text() == "good"

@@ -1,0 +1,159 @@
+"""`warpmeter try`, from its command to its answer, on a job whose costs are known."""
+
+import random
+import sys
+
+import pytest
+from places import TESTS
+
+from warpmeter.analyses.trials import savings
+from warpmeter.analyses.views import Views
+from warpmeter.collect.trial import room, run
+from warpmeter.collect.trial.fixes import split
+from warpmeter.collect.trial.report import Offer, Report
+from warpmeter.collect.trial.turns import Outcome
+from warpmeter.outputs.html.content import gather
+from warpmeter.outputs.kernel_pages import saving_text
+from warpmeter.outputs.tried_advice import with_trials
+from warpmeter.store.results import Results
+from warpmeter.workflows.pipeline.planner import Options, make_plan
+
+FITTING = ("autocast", "tf32", "loader", "fused_optimizer", "sdpa", "compile", "no_checkpointing")
+OFFERS = (
+    *(Offer(fix=fix, lines=(f"add {fix}",)) for fix in FITTING[1:] if fix != "loader"),
+    Offer(fix="loader", lines=("add loader",), advice=("host-work",)),
+    Offer(fix="autocast", lines=("add autocast",), replaces=("tf32",), changes="precision"),
+    Offer(fix="channels_last", unfit="there is no convolution"),
+)
+
+
+def report(fixes, repeat):
+    """The loader's 100 ms hide the GPU's 80. Autocast halves those, and sdpa gives a wrong loss."""
+    if "no_checkpointing" in fixes:
+        return Report(error="OutOfMemoryError: CUDA out of memory")
+    gpu_ms = 40 if "autocast" in fixes else 60 if "tf32" in fixes else 80
+    step_ms = 10 if "sdpa" in fixes else max(gpu_ms, 20 if "loader" in fixes else 100)
+    loss = 2.2 if "sdpa" in fixes else 2.001 if "autocast" in fixes or (repeat and not fixes) else 2
+    return Report(
+        step="one update by SGD",
+        steps=32,
+        durations_ns=[step_ms * 1e6 * (1, 1.002, 0.998)[repeat % 3]] * 23 + [5e9],
+        compared="loss",
+        inputs=[[1]] * 5,
+        values=[[loss]] * 24,
+        offers=() if fixes else OFFERS,
+        missed=["compile: PyTorch compiled no graph"] * ("compile" in fixes),
+        startup_ns=10**9 * (4 if "loader" in fixes else 1),
+        peak_memory_bytes=10**9,
+        wall_ns=12 * 10**9,
+    )
+
+
+@pytest.fixture
+def groups(collected, tmp_path, monkeypatch):
+    """Lists the trials that were started together."""
+    found = []
+
+    def take_turns(trials, cards):
+        found.append([request.cell.fixes for request, _ in trials])
+        return [Outcome(report(split(x.cell.fixes), x.repeat), {}) for x, _ in trials]
+
+    monkeypatch.setattr(run, "take_turns", take_turns)
+    monkeypatch.setattr(room, "cache_root", lambda: tmp_path)
+    monkeypatch.setattr(room, "CORES_A_TRIAL", 0.01)
+    monkeypatch.setattr(room, "COMPILER_BYTES", 1)
+    monkeypatch.setattr("warpmeter.hardware.gpus.cards", run.ordinary.cards)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "train.py").write_text(
+        f"echo x > mine; {sys.executable} -S {TESTS}/stand_in.py a b"
+    )
+    return found
+
+
+def test_it_finds_the_fix_that_another_hid_and_rejects_the_wrong_one(groups, warpmeter, tmp_path):
+    status, printed = warpmeter("try", "--", "sh", "train.py")
+    results = Results(tmp_path / "results")
+    views = Views(results, results.experiment())
+    trials = {row["fixes"]: row for row in views.rows("trials")}
+
+    assert status == 0
+    assert {fix: trials[fix]["status"] for fix in FITTING} == {
+        **dict.fromkeys(("autocast", "tf32", "fused_optimizer"), "no-gain"),
+        "loader": "faster",
+        "sdpa": "wrong",
+        "compile": "no-effect",
+        "no_checkpointing": "out-of-memory",
+    }
+    assert trials["sdpa"]["saving"] is None
+    (best,) = (row for row in trials.values() if row["best"])
+    assert best["patch"] == "add autocast\nadd loader"
+    assert best["low"] < 0.6 < best["high"] < 0.62
+    assert best["added_startup_ns"] == 3e9
+    for words in (
+        "not tried: channels_last, since there is no convolution",
+        "for about 12 s each",
+        "sdpa: it moves the loss by 10%",
+        "fused_optimizer: it does nothing that shows",
+        "2.50 times as fast",
+        "less precision",
+    ):
+        assert words in printed
+    # The first shows how much room one needs, and one that lacked memory gets the card to itself.
+    assert [len(group) for group in groups[:3]] == [1, 9, 1]
+    assert groups[2] == ["no_checkpointing"]
+
+    # The baseline is profiled once, behind the shield.
+    assert [(x["fixes"], x["kernels"]) for x in views.rows("cells") if x["kernels"]] == [
+        ("none", 2)
+    ]
+    assert not (tmp_path / "mine").exists()
+    assert "2.50 times as fast" in warpmeter("summary")[1]
+    assert warpmeter("advise", "--format", "json")[0] == 0
+
+    estimate = {"run_id": views.rows("runs")[0]["run_id"], "code": "host-work", "kernel": None}
+    (advice,) = with_trials(views, [estimate | {"saving": 0.9}])
+    assert saving_text(advice).startswith("20% (")
+    assert len(gather(results, results.experiment()).sections["trials"].rows) == len(trials)
+
+
+def test_it_claims_nothing_where_nothing_helps(groups, warpmeter):
+    status, printed = warpmeter("try", "--fix", "tf32", "--fix", "A=1,2", "--", "sh", "train.py")
+    assert status == 0
+    assert "No fix was shown to make it faster. A step takes 100 ms." in printed
+    assert {fix for group in groups for fix in group} == {"none", "tf32", "A=1,2"}
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (("--fix", "tf23", "--", "sh"), "Did you mean 'tf32'?"),
+        (("--without", "mine.py", "--", "sh"), "no such file"),
+        (("--fix", "HF_TOKEN=abcd1234efgh5678", "--", "sh"), "looks like a secret"),
+        (("--", "docker", "run", "image"), "nor protect your files"),
+    ],
+)
+def test_what_it_cannot_try_is_refused_before_anything_runs(groups, warpmeter, words, cause):
+    status, printed = warpmeter("try", *words)
+    assert (status, groups) == (2, [])
+    assert cause in printed
+
+
+def test_a_changed_fix_is_another_run_of_an_experiment(groups, warpmeter, tmp_path):
+    (tmp_path / "e.yaml").write_text(
+        "programs: [{command: sh train.py}]\nmatrix: {fixes: [none, tf32+mine.py]}"
+    )
+    keys = []
+    for text in ("a = 1", "a = 2"):
+        (tmp_path / "mine.py").write_text(text)
+        keys.append(make_plan(Options(tmp_path / "e.yaml")).keys)
+    assert [a == b for a, b in zip(*keys, strict=True)] == [True, False]
+
+
+def test_noise_alone_seldom_puts_any_of_ten_intervals_above_zero():
+    draw = random.Random(1)
+
+    def runs(count):
+        return [draw.lognormvariate(0, 0.04) for _ in range(count)]
+
+    jobs = (savings.intervals(runs(4), [runs(1) for _ in range(10)]) for _ in range(400))
+    assert sum(any(low > 0 for low, _ in job) for job in jobs) <= 400 * 0.05
