@@ -19,7 +19,7 @@ T = TypeVar("T")
 PROVENANCE = ("cell_id", "driver", "nvcc", "arch", "flags", "source_hash", "git_dirty")
 SOURCE = "mlflow.source.name"
 _OUTCOME = ("status", "origin", "verdict", "scope")
-_OTHER_TAGS = ("reason", "findings", "run_ids", "cells", "counters", "kernels_left_out")
+_OTHER_TAGS = ("reason", "findings", "run_ids", "cells", "counters", "kernels_left_out", "trial")
 _TAG_PREFIXES = ("kernel/", "template/", "bound/", "best/", "mlflow.source.", "warpmeter.")
 _TIMES = {
     "time_ns": "median_ns",

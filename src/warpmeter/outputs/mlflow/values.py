@@ -28,6 +28,7 @@ class Values:
         self._kernels, self._ranges = Groups(views, "kernel"), Groups(views, "range")
         self._has_ranges = bool(views.files("group_metrics"))
         self._templates = _varied_templates([self._kernels.of_cell(cell) for cell in cells])
+        self._trials = {row["cell_id"]: row for row in views.rows("trials")}
         self._regions = defaultdict(list)
         for row in views.rows("kernel_regions"):
             if not row["metric"].startswith(_REGION_DETAILS):
@@ -44,6 +45,11 @@ class Values:
         kernels = self._kernels.of_cell(cell)
         numbers = dict(self._whole(cell["run_id"]))
         tags: dict[Name, str] = {}
+        if trial := self._trials.get(cell["cell_id"]):
+            numbers |= {
+                ("trial", name): trial[name] for name in ("step_ns", "saving", "low", "high")
+            }
+            tags["trial",] = trial["status"]
         keys: dict[str, list[str]] = {}
         for kernel in kernels[:MOST_KERNELS]:
             name = kernel["name"]
