@@ -3,9 +3,9 @@ import pytest
 from made_kernels import CARD, IDLE, WATCHED, kernel, run_of
 from places import TESTS
 
+from benchmarks.in_memory import read_file
 from warpmeter.analyses.resources import bound_notes, verdict_text
 from warpmeter.analyses.resources.groups import group_verdicts
-from warpmeter.sources.ncu.run import read_file
 
 PEAK = ".avg.pct_of_peak_sustained_elapsed"
 # In 1 ms, the card's 100 SMs have 1e8 clocks between them, and so have its 100 slices.

@@ -9,7 +9,7 @@ import pyarrow as pa
 from warpmeter.analyses.views import Row, Views
 from warpmeter.hardware.devices.device import Device
 from warpmeter.outputs.groups import Groups
-from warpmeter.outputs.html.tables import grouped
+from warpmeter.support.rows import grouped
 
 
 @dataclass(frozen=True)
@@ -66,4 +66,4 @@ def by_cell(
 ) -> list[tuple[ReportCell, list[Row]]]:
     """The cells whose typical run has rows in a view, each with those."""
     by_run = grouped(views.rows(view), "run_id")
-    return [(cell, rows) for cell in cells if (rows := by_run[cell.run_id,])]
+    return [(cell, rows) for cell in cells if (rows := by_run[cell.run_id])]

@@ -12,6 +12,7 @@ from warpmeter.outputs.html.groups import FIGURES, figure_columns, figure_notes
 from warpmeter.outputs.kernel_pages import Page, kernel_pages
 from warpmeter.outputs.leading_metrics import leading_metrics
 from warpmeter.support.quantities import number_text, time_text
+from warpmeter.support.rows import grouped
 
 SHAPES_SHOWN, CALLERS_SHOWN = 4, 8
 # The source and SASS of this many kernels are on the page.
@@ -66,15 +67,13 @@ def kernel_tables(views: Views, cells: Sequence[ReportCell], projections: t.Tabl
         for cell, own in by_cell(views, "kernel_callers", cells)
         for row in own
     ]
-    projected, called = (
-        t.grouped(rows, "run_id", "kernel") for rows in (projections.rows, callers)
-    )
+    projected, called = (grouped(rows, "run_id", "kernel") for rows in (projections.rows, callers))
     ranges = Groups(views, "range")
     entries = [(cell, cell.groups, kernel) for cell in cells for kernel in cell.kernels]
     entries += [(cell, ranges, one) for cell in cells for one in ranges.of_cell(cell.row)]
     entries.sort(key=lambda entry: -(entry[2]["total_ns"] or 0))
     columns = ("run_id", "kernel", "grid", "block", "launches")
-    shapes = t.grouped(views.table("shapes", columns=columns).to_pylist(), "run_id", "kernel")
+    shapes = grouped(views.table("shapes", columns=columns).to_pylist(), "run_id", "kernel")
     pages = _pages(views, [(cell.run_id, group["name"]) for cell, _, group in entries])
     rows, metrics = [], []
     details: list[Details] = []

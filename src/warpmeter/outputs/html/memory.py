@@ -9,6 +9,7 @@ from warpmeter.outputs.html import tables as t
 from warpmeter.outputs.html.cells import ReportCell
 from warpmeter.outputs.shared_memory import shared_memory_rows
 from warpmeter.support.kernel_names import short_name
+from warpmeter.support.rows import grouped
 
 SUMS = {"loaded_bytes": "Loaded", "stored_bytes": "Stored", "total_bytes": "Total"}
 KERNELS_PLOTTED = 16
@@ -16,9 +17,9 @@ _TRANSFERS = ("direction", "copies", "bytes", "duration_ns", "bytes_per_s")
 
 
 def transfer_table(views: Views, cells: Sequence[ReportCell]) -> t.Table:
-    copies = t.grouped(views.rows("cell_transfers"), "cell_id")
+    copies = grouped(views.rows("cell_transfers"), "cell_id")
     projections = views.rows("transfer_projections")
-    projected = t.grouped(projections, "cell_id", "direction")
+    projected = grouped(projections, "cell_id", "direction")
     targets = dict.fromkeys(one["target"] for one in projections)
     rows = [
         cell.keys
@@ -28,7 +29,7 @@ def transfer_table(views: Views, cells: Sequence[ReportCell]) -> t.Table:
             for one in projected[own["cell_id"], own["direction"]]
         }
         for cell in cells
-        for own in copies[cell.row["cell_id"],]
+        for own in copies[cell.row["cell_id"]]
     ]
     columns = [
         t.CELL,

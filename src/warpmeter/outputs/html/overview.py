@@ -15,6 +15,7 @@ from warpmeter.outputs.step_words import stretch_words, tracing_words
 from warpmeter.support.findings import Severity
 from warpmeter.support.kernel_names import short_name
 from warpmeter.support.quantities import count_text, time_text
+from warpmeter.support.rows import grouped
 
 # Beyond this many of one kind, figures stand in their table alone.
 CARDS_OF_A_KIND = 3
@@ -140,7 +141,7 @@ def finding_groups(findings: t.Table) -> list[FindingGroup]:
 
 
 def _best(ranking: t.Table) -> list[Card]:
-    contests = t.grouped((row for row in ranking.rows if row["best"]), "program", "gpu", "origin")
+    contests = grouped((row for row in ranking.rows if row["best"]), "program", "gpu", "origin")
     found = []
     for (program, *_), (first, *tied) in contests.items():
         params = " ".join(f"{k}={v}" for k, v in json.loads(first["params"] or "{}").items())

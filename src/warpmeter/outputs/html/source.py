@@ -13,6 +13,7 @@ from warpmeter.outputs.kernel_pages import Line
 from warpmeter.sources.capture.regions import counts, spread
 from warpmeter.sources.capture.regions.work import INSTRUCTIONS
 from warpmeter.support.quantities import number_text
+from warpmeter.support.rows import grouped
 
 # Each kernel's first launch is listed, up to this many kernels.
 LISTINGS = 12
@@ -65,11 +66,11 @@ def source_listings(cells: Sequence[ReportCell]) -> Source:
     return Source(listings[:LISTINGS], len(listings[LISTINGS:]), tables)
 
 
-def _first_launches(view: pa.Table) -> dict[tuple[int], list[t.Row]]:
+def _first_launches(view: pa.Table) -> dict[int, list[t.Row]]:
     if not len(view):
         return {}
     first = view.group_by("kernel").aggregate([("launch", "min")])["launch_min"]
-    return t.grouped(view.filter(pc.is_in(view["launch"], first)).to_pylist(), "launch")
+    return grouped(view.filter(pc.is_in(view["launch"], first)).to_pylist(), "launch")
 
 
 def _listing(
@@ -90,7 +91,7 @@ def _listing(
     most = max((line["inst_executed"] or 0 for line in lines), default=0)
     files = {
         file: [_line(line, before, most) for before, line in pairwise([{}, *own])]
-        for (file,), own in t.grouped(lines, "file").items()
+        for file, own in grouped(lines, "file").items()
     }
     first = (regions or lines)[0]
     return Listing(cell, first["kernel"], first["launch"], t.Table("", REGION_COLUMNS, rows), files)

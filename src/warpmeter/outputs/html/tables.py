@@ -1,7 +1,6 @@
 """A table of the report: plain values for its CSV file, and the columns that the page shows."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -50,14 +49,6 @@ class Table:
             return column
         short = short_names((row[column.key] for row in self.page_rows), NAME_WIDTH)
         return replace(column, show=short.__getitem__)
-
-
-def grouped(rows: Iterable[Row], *keys: str) -> defaultdict[Any, list[Row]]:
-    """By the tuple of those columns' values."""
-    found = defaultdict(list)
-    for row in rows:
-        found[tuple(row[key] for key in keys)].append(row)
-    return found
 
 
 def number(key: str, heading: str) -> Column:

@@ -4,16 +4,12 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from warpmeter import __version__
-from warpmeter.hardware.devices.source import lasting_name
-from warpmeter.sources.ncu.export import ExportError
-from warpmeter.sources.ncu.files import Export, load, read_export
+from warpmeter.sources.ncu.files import Export, read_export
 from warpmeter.sources.ncu.numbers import DecimalMark
 from warpmeter.sources.ncu.tables import Tables, export_tables
 from warpmeter.support.model import digest
-from warpmeter.support.redaction import as_text
 
 
 @dataclass(frozen=True)
@@ -23,17 +19,6 @@ class ImportedFile:
     source: str | None
     decimal: DecimalMark | None
     runs: list[Tables]
-
-
-def read_file(
-    path: Path, *, source: str | None = None, decimal: DecimalMark | None = None
-) -> ImportedFile:
-    source = lasting_name(source) if source else None
-    name = as_text(path.name)
-    try:
-        return read_content(load(path), name, source=source, decimal=decimal)
-    except ExportError as error:
-        raise error.in_file(str(path)) from error
 
 
 def read_content(
