@@ -175,7 +175,7 @@ def test_an_imported_kernel_lists_none_of_nsight_computes_scratch_values(tmp_pat
 
 def assert_fits_a_phone(page):
     page.locator(f"{ROWS}[aria-expanded=false]").first.click()
-    page.wait_for_function("document.documentElement.scrollWidth <= 400")
+    page.wait_for_function("() => document.documentElement.scrollWidth <= 400")
     too_wide = page.locator(".scroll").evaluate_all(
         "boxes => boxes.filter(box => box.scrollWidth > box.clientWidth).length"
     )

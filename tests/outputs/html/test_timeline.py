@@ -102,7 +102,7 @@ def test_buttons_keys_the_wheel_and_dragging_move_the_view(timeline):
     assert view.press("Reset") == near(0, 8)
     view.canvas.click(position=view.at(6 * MS, 10))
     view.page.mouse.wheel(0, -200)
-    view.page.wait_for_function("document.querySelector('#timeline canvas').dataset.from > 1")
+    view.page.wait_for_function("() => document.querySelector('#timeline canvas').dataset.from > 1")
     assert view.shown() == near(3, 7)
     view.canvas.dblclick(position=view.at(5 * MS, STREAM_Y + ROW))
     assert view.shown() == near(0, 8)
