@@ -27,7 +27,7 @@ from warpmeter.store.results import Results
 from warpmeter.workflows.oneshot import request_for
 
 JOBS = Path(__file__).parent.parent / "samples" / "jobs"
-WORKERS, PROGRAMS_EACH, ATTACHES_EACH = 8, 5, 5
+WORKERS, PROGRAMS_EACH, ATTACHES_EACH = 10, 4, 5
 TURNS, TURN_S = 10, 0.05
 WINDOW_S, PEER_LIMIT_S = 5, 8
 

@@ -49,7 +49,7 @@ def untraced(name: str, folder: Path, flags: Sequence[str]) -> None:
 def crowded(cores: int, folder: Path) -> None:
     """The loader-bound job's threads expect every core."""
     cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
-    program = ("--", sys.executable, JOBS / "loader_bound.py", 16)
+    program = ("--", sys.executable, JOBS / "loader_bound.py", 10)
     timing, sampling = (
         own_clock_ms(timed(["taskset", "-c", cpus, *profile(folder, *flags, *program)]).output)
         for flags in ((), ("--sample",))

@@ -8,6 +8,7 @@ import inspect
 from pathlib import Path
 
 import typer
+from test_views_reference import INTERNAL
 
 import warpmeter
 from warpmeter.cli import build_app
@@ -30,6 +31,8 @@ def command_names(command, path="warpmeter"):
 def column_names():
     connection = connect(Results(PINNED.with_name("no results")))
     for (view,) in connection.sql("SHOW TABLES").fetchall():
+        if view in INTERNAL:
+            continue
         for column, kind, *_ in connection.sql(f"DESCRIBE {view}").fetchall():
             # The type of `param` follows the parameters that were swept.
             yield f"column {view}.{column}" + ("" if column == "param" else f" {kind}")
