@@ -95,7 +95,11 @@ def try_(
     variants = Variants(loaded, "fixes", options, folder, question, snakemake or (), progress)
     say("First the command runs twice as it is, for a few steps: once timed, and once profiled.")
     say("No trial changes your files" + ("." if network else ", or connects to a server."))
-    try_fixes(variants, chosen, left_out, _announce)
+    try:
+        try_fixes(variants, chosen, left_out, _announce)
+    except KeyboardInterrupt:
+        say("For that, give it --resume.")
+        raise
     variants.publish()
     experiment = variants.experiment()
     views = Views(variants.results, experiment)

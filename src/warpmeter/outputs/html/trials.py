@@ -15,9 +15,11 @@ COLUMNS = (
     t.scaled("peak_memory_bytes", "Memory", "B"),
     t.Column("changes", "Changes"),
     t.Column("reason", "Reason"),
-    t.Column("patch", "Lines", "code"),
 )
 
 
 def trial_table(views: Views) -> t.Table:
-    return t.Table("trials", COLUMNS, [{"cell": x["program"], **x} for x in views.rows("trials")])
+    rows = [{"cell": row["program"], **row} for row in views.rows("trials")]
+    best = (row for row in rows if row["best"] and row["patch"])
+    notes = [f"For {x['fixes']}, add {line}" for x in best for line in x["patch"].splitlines()]
+    return t.Table("trials", COLUMNS, rows, notes)
