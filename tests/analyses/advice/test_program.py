@@ -49,6 +49,13 @@ def test_faster_kernels_save_nothing_behind_a_slow_loader(tmp_path):
     assert [row["code"] for row in views.rows("advice")] == ["host-work"]
 
 
+def test_a_cold_programs_start_up_gets_no_advice_and_is_no_part_of_a_saving(tmp_path):
+    """It runs too few steps to tell them, and mostly waits for its libraries to load."""
+    rows = replay(KEPT.parent / "sampling" / "training-h200.zip", Results(tmp_path)).rows("advice")
+    assert not {"launch-bound", "repeated-allocation"} & {row["code"] for row in rows}
+    assert {row["counts_idle"] for row in rows} == {False}
+
+
 def test_a_convolution_is_no_matrix_product(tmp_path):
     views = replay(KEPT.parent / "idle" / "pageable.zip", Results(tmp_path))
     assert [row["code"] for row in views.rows("advice")] == ["pageable-copies"]

@@ -18,6 +18,7 @@ ADVICE: Columns = {
     "saved_ns": REAL,
     "program_saving": REAL,
     "saved_step_ns": REAL,
+    "counts_idle": FLAG,
 }
 KERNEL_DETAILS: Columns = {
     "run_id": TEXT,
@@ -59,7 +60,7 @@ KERNEL_SHARES: Columns = {
 ANALYSES = (
     Analysis(
         name="advice",
-        version=7,
+        version=8,
         per="run",
         reads=(
             *("shapes", "shape_metrics", "instructions"),

@@ -43,7 +43,7 @@ def advise(run: StoredRun) -> Iterator[tuple[str, pa.Table]]:
         vars(entry) | {"rank": rank, "saved_step_ns": steps and entry.saved_ns / steps}
         for rank, entry in enumerate(entries, 1)
     ]
-    yield "advice", from_rows(ADVICE, ranked, **run.identity)
+    yield "advice", from_rows(ADVICE, ranked, counts_idle=scopes[1].has_loop, **run.identity)
 
     details, shares = _pages(run, shapes, seen, entries)
     for row in details:

@@ -89,13 +89,16 @@ def in_scope(run: StoredRun, scope: Scope, rows: pa.Table) -> Flags:
 def read_scope(run: StoredRun, shapes: Sequence[Row], traced: float = TRACED[1]) -> Scope:
     """In a program that neither repeats nor waits, only the GPU's work counts.
 
-    A trace's window is its user's choice, and counts whole.
+    So too where it mostly waits for its code to load, which is start-up. Any other trace's window
+    is its user's choice, and counts whole.
     """
     activity, idle_causes = (run.read(view).to_pylist() for view in ("activity", "idle_causes"))
     kernels_ns = sum(shape["total_ns"] or 0 for shape in shapes)
     launches = sum(shape["launches"] for shape in shapes)
     is_trace = run.row["origin"] == "imported"
-    if not any(is_trace or row["has_loop"] or row["host_bound"] for row in activity):
+    waits = any(is_trace or row["host_bound"] for row in activity)
+    is_cold = bool(idle_causes) and idle_causes[0]["cause"] == "loading"
+    if not any(row["has_loop"] for row in activity) and (is_cold or not waits):
         return Scope(kernels_ns, kernels_ns, launches, kernels_ns)
     # The summary's step is that of the rank which sets the pace.
     pace = next(iter(run.read("step_verdicts", ("device", "process")).to_pylist()), None)
