@@ -101,7 +101,8 @@ def saving_text(advice: Row) -> str:
     if tried := advice.get("tried"):
         saving, low, high = (round(100 * advice[name]) for name in ("saving", "low", "high"))
         return f"{saving}% ({low}% to {high}%) of a step, measured with the fix {tried}"
-    whose = "this kernel's time" if advice["kernel"] else "the program's time"
+    whole = "the program's" if advice["counts_idle"] else "all kernels'"
+    whose = "this kernel's time" if advice["kernel"] else f"{whole} time"
     rounded = float(f"{advice['saved_step_ns'] or advice['saved_ns']:.2g}")
     text = (
         f"about {advice['saving']:.0%} ({advice['low']:.0%} to {advice['high']:.0%}) of {whose}, "
@@ -110,7 +111,7 @@ def saving_text(advice: Row) -> str:
     if not advice["kernel"]:
         return text
     share = advice["program_saving"]
-    return f"{text}: {f'{share:.0%}' if share >= LEAST_SHARE else 'under 1%'} of the program's"
+    return f"{text}: {f'{share:.0%}' if share >= LEAST_SHARE else 'under 1%'} of {whole}"
 
 
 def place_text(advice: Row) -> str:

@@ -22,6 +22,7 @@ def with_trials(views: Views, advice: Sequence[Row]) -> list[Row]:
         fitting = [x for x in own if row["code"] in x["advice"] and not row["kernel"]]
         if trial := min(fitting, key=lambda x: x["step_ns"], default=None):
             row = row | {name: trial[name] for name in ("saving", "low", "high")}
-            row |= {"program_saving": trial["saving"], "saved_ns": None, "tried": trial["fixes"]}
+            row |= {"program_saving": trial["saving"], "counts_idle": True, "tried": trial["fixes"]}
+            row |= {"saved_ns": None, "saved_step_ns": None}
         rows.append(row)
     return rows

@@ -36,7 +36,8 @@ class Advice:
         if len({row["cell"] for row in self.table.rows}) != 1:
             return []
         first = self.entries[0]
-        saving = f"in {first.subject}, to save about {first.advice['program_saving']:.0%} in all"
+        whole = "in all" if first.advice["counts_idle"] else "of the kernels' time"
+        saving = f"in {first.subject}, to save about {first.advice['program_saving']:.0%} {whole}"
         return [Card("Fix first", first.advice["code"], saving, is_result=True)]
 
 
