@@ -24,6 +24,7 @@ SUITES = (
     "scale",
     "steps",
     "traces",
+    "trials",
 )
 
 arguments = sys.argv[1:]

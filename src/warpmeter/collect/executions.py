@@ -21,6 +21,7 @@ from warpmeter.collect.process import (
     Execution,
     ProgramNotStartedError,
     execute,
+    output_tail,
     started,
 )
 from warpmeter.collect.stacks import Stacks
@@ -28,8 +29,6 @@ from warpmeter.collect.standard_input import RepeatedInput
 from warpmeter.collect.window import LOOK_S, Window
 from warpmeter.support.findings import Finding, finding
 
-# The end of the output holds the error, if there is one. A training log can be gigabytes.
-KEPT_OUTPUT_BYTES = 64 << 10
 QUOTED_OUTPUT_CHARACTERS = 500
 
 Ends = Callable[[], Ending | None]
@@ -132,11 +131,7 @@ class Passes:
         return files
 
     def _tail(self, path: Path) -> str:
-        # Twice as much is read, so that the cut cannot leave half of a secret unrecognised.
-        with path.open("rb") as file:
-            file.seek(max(0, path.stat().st_size - 2 * KEPT_OUTPUT_BYTES))
-            text = file.read().decode(errors="replace")
-        return self._invocation.secrets.hide_all([text])[0][-KEPT_OUTPUT_BYTES:]
+        return output_tail(path, self._invocation.secrets)
 
     def _end_of_timing(self, window: Window) -> Ends:
         request, selection = self._request, self._request.selection

@@ -17,6 +17,8 @@ from warpmeter.collect.manifest import Ending
 from warpmeter.support.redaction import Secrets, as_text
 
 STDOUT, STDERR = "stdout.txt", "stderr.txt"
+# The end of the output holds the error, if there is one. A training log can be gigabytes.
+KEPT_OUTPUT_BYTES = 64 << 10
 # How often output is passed on and the reasons to stop are checked.
 POLL_S = 0.05
 # Time for a launcher such as mpirun to end its ranks, before SIGKILL.
@@ -124,6 +126,14 @@ def execute(
         ending = program.follow(lambda: None, timeout_s)
         wall_ns = program.wall_ns
     return Execution(program.exit_code(), ending, wall_ns)
+
+
+def output_tail(path: Path, secrets: Secrets) -> str:
+    # Twice as much is read, so that the cut cannot leave half of a secret unrecognised.
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 2 * KEPT_OUTPUT_BYTES))
+        text = file.read().decode(errors="replace")
+    return secrets.hide_all([text])[0][-KEPT_OUTPUT_BYTES:]
 
 
 def _pass_on(files: Sequence[IO[bytes]], secrets: Secrets, at_end: bool = False) -> None:

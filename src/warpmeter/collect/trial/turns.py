@@ -12,7 +12,14 @@ from pathlib import Path
 
 import psutil
 
-from warpmeter.collect.process import POLL_S, STDERR, STDOUT, ProgramNotStartedError, started
+from warpmeter.collect.process import (
+    POLL_S,
+    STDERR,
+    STDOUT,
+    ProgramNotStartedError,
+    output_tail,
+    started,
+)
 from warpmeter.collect.request import Invocation, Request
 from warpmeter.collect.trial.environment import trial_environment
 from warpmeter.collect.trial.report import Report
@@ -21,7 +28,6 @@ from warpmeter.collect.trial.report import Report
 READY, GO, REPORT = "ready", "go", "report.json"
 # For warming up, and again for the timed steps. Compiling a large model takes minutes.
 DEFAULT_TIMEOUT_S = 900
-KEPT_OUTPUT_BYTES = 16 << 10
 QUOTED_CHARACTERS = 300
 # A killed process takes its time to give a card's memory back.
 LONGEST_EXIT_S = 30
@@ -140,11 +146,7 @@ class _Running:
         return f"the program ended with status {status}" + f", after printing: {last}" * bool(last)
 
     def _tail(self, name: str) -> str:
-        # Twice as much is read, so that the cut cannot leave half of a secret unrecognised.
-        with (self.folder / name).open("rb") as file:
-            file.seek(max(0, os.fstat(file.fileno()).st_size - 2 * KEPT_OUTPUT_BYTES))
-            text = file.read().decode(errors="replace")
-        return self._invocation.secrets.hide_all([text])[0][-KEPT_OUTPUT_BYTES:]
+        return output_tail(self.folder / name, self._invocation.secrets)
 
 
 def _is_alive(process: psutil.Process) -> bool:
