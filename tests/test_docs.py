@@ -129,13 +129,14 @@ def test_python_runs(demo, code, tmp_path, monkeypatch):
 
 def test_the_tutorial_and_the_readme_show_what_is_printed(tmp_path, monkeypatch):
     results = Results(tmp_path / "results")
-    for name, capture in (("amp", "resnet-amp"), ("resnet", "resnet")):
+    kept = {"amp": "pytorch/resnet-amp", "resnet": "pytorch/resnet", "loader": "jobs/loader"}
+    for name, capture in kept.items():
         results.capture_path(name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / f"tests/captures/pytorch/{capture}.zip", results.capture_path(name))
+        shutil.copy(ROOT / f"tests/captures/{capture}.zip", results.capture_path(name))
         store_capture(results, name)
         results.add_experiment(name, [name])
     monkeypatch.chdir(tmp_path)
-    lines = ["summary --by operator", "summary --by module", "advise"]
+    lines = ["summary", "advise", "summary -e resnet --by operator", "advise -e resnet"]
     printed = [CliRunner().invoke(build_app(), line, env={"COLUMNS": "120"}) for line in lines]
     shown = [
         line
