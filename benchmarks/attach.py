@@ -17,9 +17,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.busy import FORK, KINDS, Busy
-from warpmeter.collect import card_lock
 from warpmeter.collect.attach.recording import recording
 from warpmeter.collect.capture import read_capture
+from warpmeter.collect.machine import card_lock
 from warpmeter.collect.request import Invocation
 from warpmeter.collect.run import timing_pass
 from warpmeter.experiment.options import Options

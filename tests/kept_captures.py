@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from warpmeter.collect.capture import read_capture, write_capture
+from warpmeter.collect.counting.regions import source_name
+from warpmeter.collect.counting.regions_cubin import Cubin
 from warpmeter.collect.manifest import Manifest
-from warpmeter.collect.regions import source_name
-from warpmeter.collect.regions_cubin import Cubin
 
 # Padded to each folder's length, since a cubin finds its strings by their offsets. A shorter
 # folder, such as /usr, is every machine's.

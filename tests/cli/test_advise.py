@@ -7,7 +7,8 @@ from typer.testing import CliRunner
 
 from benchmarks.advice_pairs import KEPT, replay
 from warpmeter.cli import build_app
-from warpmeter.collect import card_lock, run
+from warpmeter.collect import run
+from warpmeter.collect.machine import card_lock
 from warpmeter.hardware import gpus
 from warpmeter.store.results import Results
 from warpmeter.support.errors import InputError

@@ -4,7 +4,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from warpmeter.collect import card_lock, run
+from warpmeter.collect import run
+from warpmeter.collect.machine import card_lock
 from warpmeter.collect.window import steering, untraced
 from warpmeter.hardware import gpus
 from warpmeter.toolchains.cupti import find_cupti

@@ -136,7 +136,7 @@ def test_a_block_is_recorded_alone_each_time_and_also_if_it_raises(driver):
         import pathlib, warpmeter, mocked, mock_job
         mocked.use(pathlib.Path("{driver}"))
         driver = mock_job.load("{driver}")
-        from warpmeter.collect.card_lock import lock_cards
+        from warpmeter.collect.machine.card_lock import lock_cards
         other_rank = lock_cards([mocked.CARD], every=True, on_wait=None)
         other_rank.__enter__()
         for name in ("first", "second"):

@@ -5,10 +5,10 @@ import json
 
 import pytest
 
+from warpmeter.collect.counting.wanted import share_a_device
 from warpmeter.collect.logs import parse_logs
 from warpmeter.collect.passes.counters import plan_passes
 from warpmeter.collect.request import Request
-from warpmeter.collect.wanted import share_a_device
 from warpmeter.experiment.best import with_best_values
 from warpmeter.experiment.cell import Cell
 

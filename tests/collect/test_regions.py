@@ -4,8 +4,13 @@ from pathlib import Path
 import pytest
 
 from warpmeter.collect.capture import read_capture
-from warpmeter.collect.regions import attach_sources, is_library_file, pass_settings, source_name
-from warpmeter.collect.regions_cubin import Cubin
+from warpmeter.collect.counting.regions import (
+    attach_sources,
+    is_library_file,
+    pass_settings,
+    source_name,
+)
+from warpmeter.collect.counting.regions_cubin import Cubin
 from warpmeter.collect.request import Invocation, Source
 
 CAPTURES = Path(__file__).parents[1] / "captures" / "regions"

@@ -3,11 +3,11 @@ from pathlib import Path
 import pytest
 
 from warpmeter.collect.capture import read_capture
-from warpmeter.collect.enough_counted import EnoughCounted
-from warpmeter.collect.enough_timed import EnoughTimed
-from warpmeter.collect.launches import executed_launches
+from warpmeter.collect.counting.launches import executed_launches
+from warpmeter.collect.counting.selection import select
+from warpmeter.collect.launch.enough_counted import EnoughCounted
+from warpmeter.collect.launch.enough_timed import EnoughTimed
 from warpmeter.collect.request import Selection
-from warpmeter.collect.selection import select
 
 # Its launches are in no range, step, step/inner, step, step/inner and no range.
 MARKED = read_capture(Path(__file__).parents[1] / "captures" / "programs" / "nvtx-ranges.zip")

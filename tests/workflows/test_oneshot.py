@@ -12,7 +12,8 @@ import pytest
 from places import TESTS
 from stored_tables import profile_tables
 
-from warpmeter.collect import card_lock, run
+from warpmeter.collect import run
+from warpmeter.collect.machine import card_lock
 from warpmeter.experiment.options import Options
 from warpmeter.hardware import gpus
 from warpmeter.support.errors import InputError, WarpmeterError

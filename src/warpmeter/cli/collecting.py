@@ -19,7 +19,7 @@ def collecting() -> Iterator[None]:
     # longer than making them.
     gc.disable()
     from warpmeter.collect.interruptions import storing_first
-    from warpmeter.collect.left_running import in_foreground
+    from warpmeter.collect.launch.left_running import in_foreground
 
     with in_foreground(), storing_first():
         yield

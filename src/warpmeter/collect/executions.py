@@ -8,13 +8,11 @@ from pathlib import Path
 
 from warpmeter.collect.announcements import announce_going_on, announce_interruption
 from warpmeter.collect.capture import CHUNK_BYTES, pass_folder
-from warpmeter.collect.enough_counted import EnoughCounted
 from warpmeter.collect.injection import injection_environment, write_plan
 from warpmeter.collect.interruptions import defer_signals, interruption
-from warpmeter.collect.left_running import leave_running
-from warpmeter.collect.manifest import Ending, Pass
-from warpmeter.collect.passes.part import PassPlan, Setup
-from warpmeter.collect.process import (
+from warpmeter.collect.launch.enough_counted import EnoughCounted
+from warpmeter.collect.launch.left_running import leave_running
+from warpmeter.collect.launch.process import (
     POLL_S,
     STDERR,
     STDOUT,
@@ -24,8 +22,10 @@ from warpmeter.collect.process import (
     output_tail,
     started,
 )
+from warpmeter.collect.launch.standard_input import RepeatedInput
+from warpmeter.collect.manifest import Ending, Pass
+from warpmeter.collect.passes.part import PassPlan, Setup
 from warpmeter.collect.stacks import Stacks
-from warpmeter.collect.standard_input import RepeatedInput
 from warpmeter.collect.window import LOOK_S, Window
 from warpmeter.support.findings import Finding, finding
 
@@ -141,7 +141,7 @@ class Passes:
         after_window = after_window or ("running" if may_go_on else None)
         enough = None
         if selection.kill and selection.count:
-            from warpmeter.collect.enough_timed import EnoughTimed
+            from warpmeter.collect.launch.enough_timed import EnoughTimed
 
             enough = EnoughTimed(self.folder_of(0), request)
 

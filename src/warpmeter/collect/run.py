@@ -16,19 +16,19 @@ from warpmeter.collect.announcements import (
     announce_window,
 )
 from warpmeter.collect.capture import new_run_id, write_capture, write_not_run
-from warpmeter.collect.card_lock import lock_cards
 from warpmeter.collect.checks import check_running, check_selection
-from warpmeter.collect.conditions import Watch
 from warpmeter.collect.executions import Passes
 from warpmeter.collect.injection import NATIVE, TRACING_FACTOR, collector
 from warpmeter.collect.interruptions import interruption
-from warpmeter.collect.loaded_libraries import LoadedLibraries
+from warpmeter.collect.launch.process import ProgramNotStartedError
 from warpmeter.collect.logs import read_logs
 from warpmeter.collect.long_symbols import demangle_long_symbols
+from warpmeter.collect.machine.card_lock import lock_cards
+from warpmeter.collect.machine.conditions import Watch
+from warpmeter.collect.machine.loaded_libraries import LoadedLibraries
 from warpmeter.collect.manifest import Manifest
 from warpmeter.collect.passes import PARTS
 from warpmeter.collect.passes.part import PassPlan, Replays, Setup
-from warpmeter.collect.process import ProgramNotStartedError
 from warpmeter.collect.request import Invocation, Request
 from warpmeter.hardware.catalog.resolve import resolve_metrics
 from warpmeter.hardware.gpus import Card, cards, gpu_type

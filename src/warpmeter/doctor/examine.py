@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from warpmeter.collect.standard_input import RepeatedInput
+from warpmeter.collect.launch.standard_input import RepeatedInput
 from warpmeter.doctor.machine import no_gpu, read_machine
 from warpmeter.doctor.traced.diagnose import count_ranges, diagnose_trace, fix_finding
 from warpmeter.doctor.traced.sessions import read_sessions

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from warpmeter.collect.process import STDERR, STDOUT, ProgramNotStartedError, execute
+from warpmeter.collect.launch.process import STDERR, STDOUT, ProgramNotStartedError, execute
 from warpmeter.doctor.libraries import cupti_version, holder_of_static_cupti, mismatch
 from warpmeter.doctor.traced.trace import Trace, read_shim_log
 from warpmeter.hardware.gpus import cards

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NoReturn
 from warpmeter.collect.capture import new_run_id
 from warpmeter.collect.injection import collector, standby_environment
 from warpmeter.collect.interruptions import storing_first
-from warpmeter.collect.provenance import built_source, git_state
+from warpmeter.collect.machine.provenance import built_source, git_state
 from warpmeter.collect.request import Invocation, Request, Source
 from warpmeter.collect.run import check_metrics, collect, usable_cards
 from warpmeter.experiment.best import with_best_values

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from warpmeter.analyses.views import Views
 from warpmeter.collect.attach.recording import recording
-from warpmeter.collect.provenance import git_state
+from warpmeter.collect.machine.provenance import git_state
 from warpmeter.collect.request import Invocation, Source
 from warpmeter.collect.run import timing_pass
 from warpmeter.experiment.options import Options

@@ -9,7 +9,8 @@ import pytest
 from places import TESTS
 
 from warpmeter import cli
-from warpmeter.collect import card_lock, run
+from warpmeter.collect import run
+from warpmeter.collect.machine import card_lock
 from warpmeter.hardware.gpus import Card, gpu_type
 from warpmeter.workflows.pipeline.planner import save_plan
 

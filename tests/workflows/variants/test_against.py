@@ -21,7 +21,8 @@ SITE = """
 import sys
 if {"fetch", "collect"} & {*sys.orig_argv} and "-m" in sys.orig_argv:
     from pathlib import Path
-    from warpmeter.collect import card_lock, run
+    from warpmeter.collect import run
+    from warpmeter.collect.machine import card_lock
     from warpmeter.hardware.gpus import Card, gpu_type
     run.cards = lambda: (Card(0, "GPU-0", "H100", "580.1", gpu_type("h100")),)
     run.collector = lambda cupti: Path(__file__)

@@ -12,7 +12,7 @@ from warpmeter.hardware.catalog.groups import Group, plan_groups
 from warpmeter.support.findings import finding
 
 if TYPE_CHECKING:
-    from warpmeter.collect.wanted import Wanted
+    from warpmeter.collect.counting.wanted import Wanted
 
 # Each reserved range pins about 1.4 MB of host memory, used or not: 70 MB for a full batch.
 # Larger ones are no faster, since ending a batch and starting the next takes about 3 ms.
@@ -37,7 +37,7 @@ class Counters(Part):
 
 
 def wanted_launches(request: Request, timing: Sequence[ProcessLog]) -> "Wanted":
-    from warpmeter.collect.wanted import find_wanted
+    from warpmeter.collect.counting.wanted import find_wanted
 
     graphs = _survives_graphs(request) or request.switch_replay
     return find_wanted(timing, request, graphs=graphs and not _breaks_replay(request, timing))
@@ -45,7 +45,7 @@ def wanted_launches(request: Request, timing: Sequence[ProcessLog]) -> "Wanted":
 
 def _breaks_replay(request: Request, timing: Sequence[ProcessLog]) -> str | None:
     """CUPTI replays a graph's kernel without the cluster size that it was launched with."""
-    from warpmeter.collect.launches import executed_launches
+    from warpmeter.collect.counting.launches import executed_launches
 
     for launches in executed_launches(timing) if request.cell.range_mode == "auto" else ():
         forms = launches.forms

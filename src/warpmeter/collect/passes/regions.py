@@ -15,7 +15,7 @@ class Regions(Part):
     def replays(self, setup: Setup, timing: Sequence[ProcessLog]) -> Replays:
         if not setup.request.regions:
             return Replays()
-        from warpmeter.collect.regions import pass_settings
+        from warpmeter.collect.counting.regions import pass_settings
         from warpmeter.collect.rows.layouts import has_time
 
         wanted = wanted_launches(setup.request, timing)
@@ -34,6 +34,6 @@ class Regions(Part):
     def finish(self, setup: Setup) -> Sequence[Finding]:
         if not setup.request.regions:
             return ()
-        from warpmeter.collect.regions import attach_sources
+        from warpmeter.collect.counting.regions import attach_sources
 
         return attach_sources(setup.folder, setup.invocation, setup.request)

@@ -10,8 +10,8 @@ from warpmeter import __version__
 from warpmeter.collect import run as ordinary
 from warpmeter.collect.announcements import announce_wait
 from warpmeter.collect.capture import new_run_id, read_capture, write_capture
-from warpmeter.collect.card_lock import lock_cards
-from warpmeter.collect.conditions import Watch
+from warpmeter.collect.machine.card_lock import lock_cards
+from warpmeter.collect.machine.conditions import Watch
 from warpmeter.collect.manifest import Manifest
 from warpmeter.collect.trial import room
 from warpmeter.collect.trial.environment import trial_environment

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from warpmeter.collect.process import (
+from warpmeter.collect.launch.process import (
     POLL_S,
     STDERR,
     STDOUT,

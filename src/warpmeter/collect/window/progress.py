@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from warpmeter.collect.tails import Tails
+from warpmeter.collect.window.tails import Tails
 
 _EVENTS = re.compile(rb'^{"type":"(?:process|device|window|over)".*', re.MULTILINE)
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from warpmeter.collect.counting.selection import Spans, spans
+from warpmeter.collect.counting.wanted import from_several_threads
 from warpmeter.collect.rows.arrays import Array, distinct, take
-from warpmeter.collect.selection import Spans, spans
-from warpmeter.collect.wanted import from_several_threads
 from warpmeter.sources.capture.columns import PIECE_ROWS, Texts, integers, slices
 from warpmeter.sources.capture.measurements import CounterGroup, Measurements, Process
 from warpmeter.sources.capture.ranges import LOSSES, Untimed

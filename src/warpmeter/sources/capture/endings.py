@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import dropwhile
 
 from warpmeter.collect.capture import pass_folder
+from warpmeter.collect.counting.wanted import GPU_FAULTS
+from warpmeter.collect.launch.process import STDERR, STDOUT
 from warpmeter.collect.logs import ProcessRecords, Record
-from warpmeter.collect.process import STDERR, STDOUT
-from warpmeter.collect.wanted import GPU_FAULTS
 from warpmeter.sources.capture.measurements import Measurements
 from warpmeter.support.findings import Finding, finding
 

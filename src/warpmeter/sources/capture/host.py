@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from warpmeter.collect.launches import Launches
+from warpmeter.collect.counting.launches import Launches
 from warpmeter.collect.rows.arrays import Array, Index
 from warpmeter.sources.capture.columns import Texts, integers, slices
 from warpmeter.sources.capture.tags import Tags

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from warpmeter.collect.capture import Capture
-from warpmeter.collect.launches import Launches, executed_launches, working_processes
+from warpmeter.collect.counting.launches import Launches, executed_launches, working_processes
+from warpmeter.collect.counting.selection import select
 from warpmeter.collect.logs import ProcessLog, ProcessRecords, Record
 from warpmeter.collect.rows.arrays import Array, Mask, marked, take
-from warpmeter.collect.selection import select
 from warpmeter.sources.capture.matching import Matching, match_pass
 from warpmeter.sources.capture.ranges import PassRanges, Repeats, read_ranges
 from warpmeter.sources.capture.sequences import cut_between

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from warpmeter.collect.causes.failures import CallError
 from warpmeter.collect.causes.run import RunEvidence, diagnose_run
+from warpmeter.collect.counting.wanted import share_a_device
 from warpmeter.collect.manifest import Conditions
 from warpmeter.collect.rows.arrays import distinct
-from warpmeter.collect.wanted import share_a_device
 from warpmeter.sources.capture.endings import broken_passes, ending_findings, faults, output
 from warpmeter.sources.capture.libraries import library_findings
 from warpmeter.sources.capture.measurements import Measurements

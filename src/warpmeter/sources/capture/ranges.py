@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from warpmeter.collect.launches import Launches
+from warpmeter.collect.counting.launches import Launches
 from warpmeter.collect.logs import ProcessLog
 from warpmeter.collect.passes.counters import WITNESS
 from warpmeter.collect.rows.arrays import Array, places_in_groups

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warpmeter.collect.launches import Launches
+from warpmeter.collect.counting.launches import Launches
 from warpmeter.collect.rows.arrays import Array, Mask, marked, places_in_groups, take
 from warpmeter.collect.rows.process import Rows
 from warpmeter.sources.capture.graphs import blocks, is_distinct, replay_order

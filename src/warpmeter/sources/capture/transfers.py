@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from warpmeter.collect.counting.selection import in_ranges
 from warpmeter.collect.request import Request
 from warpmeter.collect.rows.arrays import Array, Index, Mask, distinct, take
-from warpmeter.collect.selection import in_ranges
 from warpmeter.sources.capture.columns import Column, Texts, integers, slices
 from warpmeter.sources.capture.measurements import Process
 from warpmeter.sources.capture.timeline import Timeline

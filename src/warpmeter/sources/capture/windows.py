@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from warpmeter.collect.capture import Capture, pass_folder
-from warpmeter.collect.launches import Launches
+from warpmeter.collect.counting.launches import Launches
 from warpmeter.collect.logs import UNTRACED_SUFFIX
 from warpmeter.store.schemas import Piece, from_rows
 

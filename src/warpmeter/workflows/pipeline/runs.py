@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from warpmeter.collect.provenance import built_source, git_state
+from warpmeter.collect.machine.provenance import built_source, git_state
 from warpmeter.collect.request import Request, Source
 from warpmeter.collect.trial.fixes import check_command, identify, split
 from warpmeter.experiment.file import LoadedExperiment

@@ -4,7 +4,7 @@ import os
 import subprocess
 from collections.abc import Callable
 
-from warpmeter.collect.card_lock import lock_cards
+from warpmeter.collect.machine.card_lock import lock_cards
 from warpmeter.collect.run import usable_cards
 from warpmeter.hardware.devices.calibration import PROGRAM, calibrated_file
 from warpmeter.support.errors import WarpmeterError

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from warpmeter.collect.capture import Capture
-from warpmeter.collect.regions import cubin_name, ptx_name, source_name
-from warpmeter.collect.regions_cubin import Cubin
+from warpmeter.collect.counting.regions import cubin_name, ptx_name, source_name
+from warpmeter.collect.counting.regions_cubin import Cubin
 from warpmeter.sources.capture.regions.attribution import Regions
 from warpmeter.sources.capture.regions.listing import Listing, parse_listing
 from warpmeter.sources.capture.regions.markers import (

@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from warpmeter.collect.counting.regions import SASS_METRICS
 from warpmeter.collect.logs import Record
-from warpmeter.collect.regions import SASS_METRICS
 from warpmeter.sources.capture.regions.work import INSTRUCTIONS, Rollup, Samples, Site, Work
 
 # CUPTI also lists totals, and for each reason the part of it in which no other warp issued.

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from warpmeter.collect.capture import Capture
+from warpmeter.collect.counting.regions import is_library_file
 from warpmeter.collect.logs import ProcessRecords, Record
-from warpmeter.collect.regions import is_library_file
 from warpmeter.sources.capture.regions.attribution import Code, attribute
 from warpmeter.sources.capture.regions.counts import is_unbalanced, region_rows
 from warpmeter.sources.capture.regions.instructions import THREADS_PER_WARP, instruction_rows

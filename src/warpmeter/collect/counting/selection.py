@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from warpmeter.collect.launches import Launches
+from warpmeter.collect.counting.launches import Launches
 from warpmeter.collect.request import Request
 from warpmeter.collect.rows.arrays import Array, Mask, distinct, occurrences
 

@@ -6,13 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
-from warpmeter.collect.launches import Launches, executed_launches
+from warpmeter.collect.counting.launches import Launches, executed_launches
+from warpmeter.collect.counting.selection import select, spans
 from warpmeter.collect.logs import ProcessLog, ProcessRecords
 from warpmeter.collect.manifest import CAPTURE_FORMAT
 from warpmeter.collect.request import Request
 from warpmeter.collect.rows.arrays import Array, Mask, groups, take, varies
 from warpmeter.collect.rows.process import Rows, Shape
-from warpmeter.collect.selection import select, spans
 from warpmeter.support.library_kernels import communication_words
 
 Settings = list[tuple[str, str]]

@@ -8,7 +8,7 @@ from places import TESTS
 
 from warpmeter.collect import run
 from warpmeter.collect.capture import read_capture
-from warpmeter.collect.loaded_libraries import LoadedLibraries
+from warpmeter.collect.machine.loaded_libraries import LoadedLibraries
 from warpmeter.collect.request import Invocation
 from warpmeter.hardware.gpus import Card, gpu_type
 

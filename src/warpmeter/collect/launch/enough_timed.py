@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from warpmeter.collect.launches import Launches, executed_launches
+from warpmeter.collect.counting.launches import Launches, executed_launches
+from warpmeter.collect.counting.selection import in_scope, spans
 from warpmeter.collect.logs import read_logs
 from warpmeter.collect.request import Request
 from warpmeter.collect.rows.arrays import Mask
-from warpmeter.collect.selection import in_scope, spans
 
 
 class EnoughTimed:

@@ -8,8 +8,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from warpmeter.collect.process import execute, started
-from warpmeter.collect.standard_input import RepeatedInput
+from warpmeter.collect.launch.process import execute, started
+from warpmeter.collect.launch.standard_input import RepeatedInput
 
 WAIT_S = 30
 
@@ -53,7 +53,7 @@ def test_stopping_reaches_children_that_ignore_sigterm_in_groups_of_their_own(tm
 
 def test_the_program_ends_when_warpmeter_is_killed(tmp_path):
     script = (
-        "import os, pathlib; from warpmeter.collect.process import started\n"
+        "import os, pathlib; from warpmeter.collect.launch.process import started\n"
         "with started(['sh', '-c', 'echo $$ > pid; exec sleep 600'], cwd=None, env=os.environ, "
         "stdin=0, folder=pathlib.Path()) as program: program.follow(pathlib.Path('up').touch)"
     )

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pynvml
 import pytest
 
-from warpmeter.collect import conditions
+from warpmeter.collect.machine import conditions
 from warpmeter.hardware.gpus import Card, gpu_type
 from warpmeter.sources.capture.problems import disturbance
 

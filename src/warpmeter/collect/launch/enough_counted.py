@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from operator import ge
 from pathlib import Path
 
-from warpmeter.collect.tails import Tails
+from warpmeter.collect.window.tails import Tails
 
 # Without a number, the process will measure nothing more.
 _ALL_IN = re.compile(rb'{"type":"all_in"(?:,"launches":(\d+))?}')

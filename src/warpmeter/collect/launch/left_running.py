@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from warpmeter.collect.process import Program
+from warpmeter.collect.launch.process import Program
 
 _threads: list[threading.Thread] = []
 _stop = threading.Event()

@@ -1,6 +1,6 @@
 import pytest
 
-from warpmeter.collect import card_lock
+from warpmeter.collect.machine import card_lock
 from warpmeter.hardware.gpus import Card, gpu_type
 
 CARDS = [Card(n, f"GPU-{n}", "H100", "580.1", gpu_type("h100")) for n in (0, 1)]

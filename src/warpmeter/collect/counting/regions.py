@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
-from warpmeter.collect.regions_cubin import CompiledFile, Cubin
+from warpmeter.collect.counting.regions_cubin import CompiledFile, Cubin
 from warpmeter.collect.request import Invocation, Request
 from warpmeter.support.findings import Finding, finding
 from warpmeter.support.model import digest

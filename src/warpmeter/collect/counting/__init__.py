@@ -1,0 +1,1 @@
+"""Which launches get exact counters or regions, and what those passes need."""

@@ -1,0 +1,1 @@
+"""What the cards, the libraries and the checkout were like during a run."""
