@@ -124,7 +124,8 @@ def read_as(path: Path, schema: pa.Schema) -> Iterator[pa.Table]:
         stored = set(file.schema_arrow.names)
         wanted = [name for name in names if name in stored]
         for group in range(file.num_row_groups):
-            piece = file.read_row_group(group, wanted, use_threads=False)
+            is_large = file.metadata.row_group(group).num_rows > ROWS_PER_GROUP // 4
+            piece = file.read_row_group(group, wanted, use_threads=is_large)
             # A row group's dictionaries are already as `encoded_text` would make them.
             if piece.schema.types == types and all(one.num_chunks == 1 for one in piece.columns):
                 yield pa.Table.from_arrays(piece.columns, schema=schema)
@@ -156,8 +157,8 @@ def refuse_newer(path: Path | str, written: int) -> None:
 @contextmanager
 def _opened(path: Path, *, encoded: bool = True) -> Iterator[pq.ParquetFile]:
     try:
-        # Arrow takes only names that are UTF-8.
-        with path.open("rb") as source:
+        # Arrow takes only names that are UTF-8, and its threads would queue at a Python file.
+        with path.open("rb") as opened, pa.OSFile(f"/dev/fd/{opened.fileno()}") as source:
             options: dict[str, Any] = {"pre_buffer": False, "page_checksum_verification": True}
             file = pq.ParquetFile(source, **options)
             written = (file.metadata.metadata or {}).get(FORMAT_KEY, b"")

@@ -18,7 +18,9 @@ ENCODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
 def integers(table: pa.Table, name: str) -> Integers:
-    return np.asarray(pc.fill_null(table[name], pa.scalar(MISSING)), dtype=np.int64)
+    column = table[name]
+    whole = pc.fill_null(column, pa.scalar(MISSING)) if column.null_count else column
+    return np.asarray(whole, dtype=np.int64)
 
 
 def reals(table: pa.Table, name: str) -> Reals:
@@ -43,6 +45,8 @@ def codes(table: pa.Table, name: str) -> tuple[Integers, list[Any]]:
     words = None
     if pa.types.is_dictionary(column.type) or pa.types.is_string(column.type):
         text = encoded_text(column)
+        if len(text.dictionary) == 1 and len(text) and not text.null_count:
+            return np.zeros(len(text), np.int64), text.dictionary.to_pylist()
         column, words = pa.chunked_array([text.indices]), text.dictionary
     encoded: Any = pc.dictionary_encode(column.combine_chunks(), null_encoding="encode")
     distinct = encoded.dictionary if words is None else words.take(encoded.dictionary)
@@ -80,7 +84,7 @@ def coded_text(code: NDArray[Any], words: Sequence[str | None]) -> Any:
 
 
 def repeated_text(text: str | None, length: int) -> Any:
-    indices = pa.repeat(pa.scalar(None if text is None else 0, pa.int32()), length)
+    indices: Any = pa.nulls(length, pa.int32()) if text is None else np.zeros(length, np.int32)
     words = pa.array([] if text is None else [text], pa.string())
     return pa.DictionaryArray.from_arrays(indices, words, safe=False)
 

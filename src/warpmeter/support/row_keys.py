@@ -20,6 +20,8 @@ def combined_keys(length: int, parts: Iterable[Integers]) -> tuple[Integers, Int
     key, span = np.zeros(length, np.int64), 1
     for part in parts:
         width = int(part.max(initial=0)) + 1
+        if part.min(initial=width) >= width - 1:
+            continue
         if span * width >= 2**63:
             (key, span), (part, width) = _dense(key), _dense(part)
         key, span = key * width + part, span * width
@@ -49,5 +51,9 @@ def _sides(lists: Any) -> Iterator[Integers]:
     """Of a grid or block."""
     lengths = np.asarray(lists.value_lengths().fill_null(0))
     starts, values = np.cumsum(lengths) - lengths, np.asarray(lists.flatten().fill_null(0))
-    for side in range(int(lengths.max())):
+    sides = int(lengths.max())
+    if len(values) == sides * len(lengths):
+        yield from (np.abs(values[side::sides]) for side in range(sides))
+        return
+    for side in range(sides):
         yield np.where(lengths > side, np.abs(values.take(starts + side, mode="clip")) + 1, 0)

@@ -1,5 +1,6 @@
 """Follows one device's samples through time, and gives each launch its amounts."""
 
+import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from warpmeter.support.sampled_names import INSTRUCTIONS, is_clock, is_of_sms
 # Further than the two clocks are apart.
 MARGIN_NS = 100_000
 # Each takes about 20 MB.
-COUNTERS_AT_ONCE = 4
+COUNTERS_AT_ONCE = min(8, len(os.sched_getaffinity(0)))
 ENDS = 3
 """A value, and the low and high ends of its interval."""
 

@@ -128,15 +128,17 @@ def read_work(run: StoredRun) -> Work | None:
         for batch in run.batches(view, (*_COLUMNS, *_CALL, *_OWN.get(view, ()))):
             timed = np.isfinite(reals(batch, "start_ns") + reals(batch, "duration_ns"))
             own = _launches(batch, names, read) if view == "launches" else _rest(view, batch, names)
-            count = int(timed.sum())
+            count, kept = int(timed.sum()), slice(None) if timed.all() else timed
             for name, values in (own | _common(batch)).items():
                 if name not in arrays:
                     arrays[name] = np.empty(size, values.dtype)
-                arrays[name][filled : filled + count] = values[timed]
+                arrays[name][filled : filled + count] = values[kept]
             read, filled = read + len(batch), filled + count
     if not filled:
         return None
     _place_uncalled(*(arrays[name][:filled] for name in ("process", "queued", "start")))
+    if filled == size and (np.diff(arrays["queued"]) > 0).all():
+        return Work(names, *(arrays[name] for name in _ARRAYS))
     order = np.argsort(arrays["start"][:filled], kind="stable")
     order = order[np.argsort(arrays["queued"][order], kind="stable")]
     return Work(names, *(arrays.pop(name)[order] for name in _ARRAYS))

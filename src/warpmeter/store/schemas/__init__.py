@@ -59,6 +59,8 @@ def from_columns(view: str | Columns, columns: Mapping[str, Any], **constants: o
             value = constants.get(name)
             if encoded and kind == TEXT:
                 return repeated_text(None if value is None else str(value), length)
+            if value is None:
+                return pa.nulls(length, kind)  # type: ignore[call-overload]
             return pa.repeat(pa.scalar(value, kind), length)  # type: ignore[call-overload]
         given = columns[name]
         if isinstance(given, pa.Array | pa.ChunkedArray):
