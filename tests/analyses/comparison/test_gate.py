@@ -140,6 +140,50 @@ def test_a_lone_kernel_a_tenth_slower_fails_with_the_runs_that_are_asked_for(gat
     assert gate(side(100, runs), side(110, runs), DURATION).status == "failed"
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "status"),
+    [
+        ((100, 100, 101), (100, 101, 300), "unsettled"),
+        ((100,), (*[100] * 9, 130), "unsettled"),
+        ((100, 100, 101), (100, 101, 110), "passed"),
+        ((100, 101, 300), (100, 101, 300), "passed"),
+        ((100, 100, 101), (30, 100, 101), "passed"),
+    ],
+)
+def test_one_stray_run_is_not_hidden_by_the_median(gate, before, after, status):
+    sides = [[once(("k", t), repeat=n) for n, t in enumerate(side)] for side in (before, after)]
+    found = gate(*sides, DURATION)
+    assert found.status == status
+    assert (f"k is +{after[-1] - 100}% in one run" in found.reasons[0]) == (status == "unsettled")
+    assert gate(*sides, "duration > 250%").status == "passed"
+
+
+def warming(*first):
+    """Twenty steps of 100 us, but for the first ones."""
+    times = np.array([*first, *[100] * (20 - len(first))]) * US
+    steps = list(enumerate(zip((times.cumsum() - times).tolist(), times.tolist(), strict=True)))
+    ranges = [{"start_ns": at, "duration_ns": ns} for _, (at, ns) in steps]
+    launches = [
+        {"launch": n, "start_ns": at + 1, "call_start_ns": at + 1, "duration_ns": ns - 2}
+        for n, (at, ns) in steps
+    ]
+    same = {"kernel": "k", "module": "net", "process": 0, "device": 0, "call_duration_ns": 1}
+    return run() | {
+        "launches": from_rows("launches", launches, **same),
+        "nvtx_ranges": from_rows("nvtx_ranges", ranges, name="step", process=0),
+    }
+
+
+def test_a_long_warm_up_on_the_second_side_only_is_unsettled(gate):
+    none, usual, long = warming(), warming(9000, 400, 300, 200), warming(*[300] * 8)
+    # Without the first three: (5 * 300 + 12 * 100) / 17 = 159 us.
+    for found in (gate(none, long, STEP), gate(usual, long, DURATION, by="module")):
+        assert found.status == "unsettled"
+        assert "(step) is +59% with its longer warm-up" in found.reasons[-1]
+    for sides in ((none, usual), (long, warming(*[400] * 8)), (long, none)):
+        assert gate(*sides, STEP).status == "passed"
+
+
 ORIGINAL = {
     marked: job([("stays", 1000), ("old", 100)], steps=2 + 4 * marked, marked=marked)
     for marked in (True, False)

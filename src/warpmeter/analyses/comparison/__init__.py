@@ -48,6 +48,8 @@ class Change:
     """How often its value counts in the cell's total."""
     like_for_like: bool = True
     """False for a total of sides that differ in their length, or in how they were traced."""
+    warm_up: float = 1
+    """How many times as long a step is with a warm-up that only the second side has."""
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ class CellChanges:
         alike = (self._stepped or self._as_long) and not doubt
         found = self._differences(pace.before, pace.after)
         for change in self._total(pace.name, STEP, found, alike=alike):
-            yield _doubted(replace(change, remark=pace.remark), doubt)
+            yield _doubted(replace(change, remark=pace.remark, warm_up=pace.warm_up), doubt)
 
     def of_kernels(self) -> Iterator[Change]:
         yield from self._of(self._old, self._new, self._pairs)

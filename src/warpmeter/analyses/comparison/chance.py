@@ -14,15 +14,13 @@ from scipy.special import bdtr, ndtri, stdtrit
 from warpmeter.analyses.cells.intervals import SINGLE_RUN_SHARE
 from warpmeter.analyses.comparison import Change
 from warpmeter.analyses.comparison.scatter import ENOUGH_KERNELS
-from warpmeter.analyses.comparison.statistics import Difference
+from warpmeter.analyses.comparison.statistics import MOST_NOISE, Difference
 from warpmeter.support.quantity_names import TIMES
 
 # How often noise alone may put any one of a crowd beyond its reach.
 BEYOND_REACH = 0.02
 # How often noise alone may put so many more kernels over the limit than as far under it.
 LOPSIDED = 0.005
-# No kernel is let pass for more noise than this a run, however much the others scatter.
-MOST_NOISE = 0.055
 # Noise leaves some interval in one gate of 20, but seldom one that is this much wider.
 WIDER = 1.1
 

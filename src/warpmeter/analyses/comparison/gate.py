@@ -9,10 +9,11 @@ from warpmeter.analyses.comparison import Change, Comparison, Gate, Outcome, Sta
 from warpmeter.analyses.comparison.chance import by_chance
 from warpmeter.analyses.comparison.changes import compare
 from warpmeter.analyses.comparison.rules import Rule
+from warpmeter.analyses.comparison.set_aside import set_aside
 from warpmeter.analyses.comparison.statistics import MOST_RUNS, runs_to_settle
 from warpmeter.support.errors import InputError, suggestion
 from warpmeter.support.quantities import count_text
-from warpmeter.support.quantity_names import DURATION, STEP, TOTAL, UNMATCHED
+from warpmeter.support.quantity_names import DURATION, ELAPSED_NAME, STEP, TOTAL, UNMATCHED
 
 BY_GRAVITY: tuple[Outcome, ...] = get_args(Outcome)
 
@@ -80,14 +81,21 @@ def _apply(rule: Rule, changes: Sequence[Change]) -> _Finding:
         doubts = ((place, own[place].doubt) for place in noise if rows[place] == "unsettled")
         excused = [place for place, doubt in doubts if not (doubt and doubt.hides)]
     rows |= dict.fromkeys(excused, "unclear")
+    remedies = [_remedy(rule, own[place], len(own)) for place in own if rows[place] == "unsettled"]
+    passing = (place for place in own if rows[place] in ("pass", "unclear"))
+    aside = {place: doubt for place in passing if (doubt := set_aside(rule, own[place]))}
+    rows |= dict.fromkeys(aside, "unsettled")
+    excused = [place for place in excused if place not in aside]
     counts = Counter(rows.values())
     words = {outcome: f"{counts[outcome]:,} {outcome}" for outcome in BY_GRAVITY[::-1]}
     words["unclear"] += f" ({len(excused):,} over the limit, within noise)" * bool(excused)
+    if first := next(iter(aside.values()), None):
+        words["unsettled"] += f" ({first.reason})"
     return _Finding(
         max(counts, key=_gravity),
         f"'{rule.text}': {', '.join(text for outcome, text in words.items() if counts[outcome])}",
         rows,
-        [_remedy(rule, own[place], len(own)) for place in own if rows[place] == "unsettled"],
+        [*remedies, *(doubt.remedy for doubt in aside.values())],
     )
 
 
@@ -108,17 +116,19 @@ def _uncovered(rules: Sequence[Rule], changes: Sequence[Change]) -> Iterator[_Fi
     limit = max(0, *(rule.percent for rule in timed))
     for metric in (one for one in (STEP, TOTAL) if one not in ruled):
         rule = Rule(f"{metric} > {limit:g}%", metric, ">", limit)
-        slower = {
-            place: change
-            for place, change in enumerate(changes)
-            if change.metric == metric and change.like_for_like and rule.beyond(change, -1)
-        }
+        own = {n: c for n, c in enumerate(changes) if c.metric == metric and c.like_for_like}
+        slower = {place: change for place, change in own.items() if rule.beyond(change, -1)}
         if first := next(iter(slower.values()), None):
             reason = f"{first.kernel} of {first.cell} is beyond {limit:g}%, and no rule covers it"
             remedy = f"give it a limit of its own, such as --fail-if '{rule.text}'"
             remedy = (first.doubt and first.doubt.remedy) or remedy
             yield _Finding("unsettled", reason, dict.fromkeys(slower, "unsettled"), [remedy])
             return
+        for place, change in own.items():
+            # One slow start says nothing about the kernels.
+            if change.kernel != ELAPSED_NAME and (doubt := set_aside(rule, change)):
+                yield _Finding("unsettled", doubt.reason, {place: "unsettled"}, [doubt.remedy])
+                return
 
 
 def _refuse_what_proves_nothing(comparison: Comparison) -> None:

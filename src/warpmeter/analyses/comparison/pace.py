@@ -9,6 +9,7 @@ from warpmeter.analyses.cells.repeats import Cell
 from warpmeter.analyses.cells.sizes import SAME_WITHIN
 from warpmeter.analyses.comparison.samples import Quantity, Samples, steady_steps, step_rows
 from warpmeter.analyses.comparison.statistics import margin_of_mean
+from warpmeter.analyses.stretch.series import BEYOND_SHARE, WARMUP_STEPS
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import MISSING, integers, reals
 from warpmeter.support.quantities import time_text
@@ -19,6 +20,8 @@ from warpmeter.support.quantity_names import ELAPSED_NAME, STEP_NAME
 RECURRING_IDLE, ONE_OFF_IDLE = 0.2, 1.2
 # One collector's cost varies by less than this factor, and a smaller share of the time is none.
 OTHER_TRACING, LEAST_TRACING = 1.5, 0.02
+# One program's warm-up differs by up to this factor between its runs.
+OTHER_WARM_UP = 3
 
 
 class _Time(NamedTuple):
@@ -52,6 +55,8 @@ class Pace:
             Quantity([self.name], np.array([[one.ns for one in own]]), own[0].margin)
             for own in times
         )
+        first, second = (max(map(_warm_up, runs)) if stepped else 0 for runs in sides)
+        self.warm_up = (1 + second) / (1 + first) if second > OTHER_WARM_UP * first else 1.0
         costs = [runs[0].row["tracing_ns_per_launch"] or math.nan for runs in sides]
         self.traced_alike = not (
             abs(math.log(costs[0] / costs[1])) > math.log(OTHER_TRACING)
@@ -125,6 +130,25 @@ def _steps(run: StoredRun, *, untraced: bool) -> list[_Time]:
                 _Time(row["mean_ns"], idle_ns, share * own.mean(), min(tracing_ns, idle_ns))
             )
     return times
+
+
+def _warm_up(run: StoredRun) -> float:
+    """The share that a warm-up adds to the mean step, where it lasts beyond the first few steps.
+
+    A lone slow step is compiling. What the user left out of the scope does not count.
+    """
+    steps, most = run.read("steps"), 0.0
+    process, step = integers(steps, "process"), integers(steps, "step")
+    durations, steady = reals(steps, "duration_ns"), reals(steps, "steady") > 0
+    for own in () if run.row["steps_asked"] else (process == one for one in np.unique(process)):
+        usual = durations[own & steady].mean()
+        late = own & (step >= WARMUP_STEPS) & (step < step[own & steady].min())
+        if late.any():
+            asked = reals(run.read("launches", ["in_scope"]), "in_scope") != 0
+            late &= np.isin(step, integers(run.read("launch_steps", ["step"]), "step")[asked])
+        if (durations[late] > (1 + BEYOND_SHARE) * usual).sum() > 1:
+            most = max(most, durations[late | (own & steady)].mean() / usual - 1)
+    return most
 
 
 def _windows(run: StoredRun) -> list[_Time]:

@@ -7,6 +7,7 @@ the way in which the other kernels scatter. Margins are on the logarithm of afte
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -19,7 +20,7 @@ from warpmeter.analyses.cells.intervals import (
     median,
     median_interval,
 )
-from warpmeter.analyses.comparison.scatter import Scatter, learn_scatter
+from warpmeter.analyses.comparison.scatter import ENOUGH_KERNELS, Scatter, learn_scatter
 from warpmeter.support.columns import Flags, Reals
 from warpmeter.support.unknowns import first_known, quotient
 
@@ -35,6 +36,10 @@ MOST_BORROWED = 10
 LIKELY, MOST_RUNS = 0.8, 50
 # A median scatters this much more than a mean.
 MEDIAN_ERROR = math.sqrt(math.pi / 2)
+# No kernel is let pass for more noise than this a run, however much the others scatter.
+MOST_NOISE = 0.055
+# A stray run lies beyond all others by more than that, and by so many times the first side's range.
+STRAY_RANGES = 2
 
 Noise = Literal["measured", "learned", "assumed", "exact"]
 
@@ -53,6 +58,8 @@ class Difference:
     """The standard error that its own launches or repeats show, as a share."""
     resolution: float
     """A difference that the measurement cannot tell from none."""
+    strays: tuple[float, ...] = ()
+    """The second side's lowest and highest run, where no scatter explains it."""
 
     def percent(self, end: int = 0) -> float:
         """The change, or with -1 or 1 an end of its interval. Any change from 0 is infinite."""
@@ -94,6 +101,7 @@ class Differences:
             for margin in (jitter, resolution)
         )
         self._scatter = self._learn()
+        self._strays = _strays(before, after, np.hypot(jitter, resolution), self.tail)
 
     def each(self, instead: Reals | None = None) -> list[Difference | None]:
         """The intervals hold for all rows together. `instead` replaces what one run a side has."""
@@ -114,7 +122,7 @@ class Differences:
         deviation = np.fmax(error, learned) / np.sqrt((1 / self.runs.clip(min=1)).sum(axis=1))
         deviation = np.fmax(deviation, SINGLE_RUN_SHARE * (self._singles > 0))
         columns = self.before, self.after, low, high, noises, deviation, error, self._resolution
-        rows = zip(*(column.tolist() for column in columns), strict=True)
+        rows = zip(*(column.tolist() for column in columns), self._strays, strict=True)
         return [Difference(*row) if ok else None for row, ok in zip(rows, self._known, strict=True)]
 
     def own_margins(self, tail: float) -> Reals:
@@ -159,6 +167,22 @@ def runs_to_settle(found: Difference, limit_percent: float, rows: int) -> int | 
 
 def _widening(tail: float) -> float:
     return float(ndtri(tail) / ndtri(TAIL))
+
+
+def _strays(before: Reals, after: Reals, margin: Reals, tail: float) -> list[tuple[float, ...]]:
+    """A median hides them. Where many kernels scatter widely on the first side, any may."""
+    low, high, centre = np.fmin.reduce(before, 1), np.fmax.reduce(before, 1), median(after)
+    ranges = quotient(high - low, np.abs(high))
+    known = ranges[np.isfinite(ranges)]
+    usual = np.quantile(known, 1 - FALSE_ALARMS) if len(known) > ENOUGH_KERNELS else 0
+    share = max(-ndtri(tail) * math.sqrt(2) * MOST_NOISE, STRAY_RANGES * usual)
+    reach = np.fmax(share * np.abs(centre), STRAY_RANGES * np.fmax(high - low, margin))
+    ends = np.column_stack([np.fmin.reduce(after, 1), np.fmax.reduce(after, 1)])
+    beyond = np.column_stack(
+        [np.fmin(low, centre) - ends[:, 0], ends[:, 1] - np.fmax(high, centre)]
+    )
+    apart = (beyond > reach[:, None]).tolist()
+    return [tuple(compress(*row)) for row in zip(ends.tolist(), apart, strict=True)]
 
 
 def _error_of_repeats(*sides: Reals) -> tuple[Reals, Reals]:
