@@ -16,6 +16,9 @@ ENVIRONMENT = {
     "DB_PASS": "hunter22",
     "PWD": "/home/me/project",
     "USE_AUTH": "1",
+    "SORT_KEY": "created_at_timestamp",
+    "MODEL_KEY": "resnet50",
+    "STRIPE_KEY": "qzkvhwpxrtmbcjdg",
     "HF_TOKEN_PATH": "/run/hub/token",
     "TOKENIZERS_PARALLELISM": "parallel",
 }
@@ -53,6 +56,9 @@ def test_a_token_is_known_by_its_shape(shape):
 @pytest.mark.parametrize(
     ("command", "kept"),
     [
+        (["--token", "123456", "123456"], ["--token", "***", "***"]),
+        (["--token=123456", "1234567", "0.123456"], ["--token=***", "1234567", "0.123456"]),
+        (["HF_TOKEN=1234", "--session-id", "abc123"], ["HF_TOKEN=***", "--session-id", "***"]),
         (["--password", "a b'c"], ["--password", "***"]),
         (["NEW_TOKEN=x9Kq2Lm8Zp"], ["NEW_TOKEN=***"]),
         (["--api-key", "first", "x9Kq2Lm8Zp", "a.json"], ["--api-key", "***", "***", "a.json"]),
@@ -75,6 +81,9 @@ def test_short_and_awkward_secrets(command, kept):
     [
         "--max-tokens 100 --max_new_tokens=1000000 --tokenizer gpt2 --tokenizer-mode auto",
         "--eos-token </s> --pad_token=[PAD] --bos-token-id 128000 --token 5 --tokens-per-step 4",
+        "--eos-token 2 --eos-token 128001 --session-id 3 --session-id warmup --sessions 100000",
+        "hf_DistilBertForSequenceClassification hf_XLMRobertaForMaskedLM hf_GPT2LMHeadModelLarge",
+        "sk-learn-random-forest-classifier sk-llama-3-8b-instruct-v2 hf_stablediffusionxlbase",
         "--sort-key input_ids --model-key resnet50 --key layers.3.q_proj --keys a,b --seed 1234567",
         "--pass forward --num-pass 2 --bypass=cache --author ann --sigma 0.25 --signal TERM",
         "--token-file /run/hub/token --credentials ./key.json --no-token data.txt",
@@ -102,6 +111,8 @@ def test_ordinary_arguments_stay(command):
         "decode/token=5/attention, token=tensor([[5]]), $HF_TOKEN ./model-0f3a9c1b7d2e",
         "XlaPass:#name=config-assigner,module=jit_f# Token:greedy",
         "| token | hello |, the token is expired\npassword:\n  length: 8, <token>the</token>",
+        "by created_at_timestamp on resnet50, token=151643, token=[151643, 12], session_id=12345",
+        "keys=['input_ids', 'attention_mask'], tokens=['a1b2c3d4e5'], token=('hello', 0.9)",
         "autotune key=128x128x32, sample_token=greedy",
         "pass=backward, signature: (Tensor input, int dim), key: (128, 4096, 'torch.float16')",
     ],
@@ -118,7 +129,25 @@ def test_a_secret_need_not_be_random(secret, spelling):
 
 
 def test_a_variable_is_hidden_wherever_it_is_printed():
-    assert redact("it is hunter22", ENVIRONMENT) == "it is ***"
+    assert redact("it is hunter22 or qzkvhwpxrtmbcjdg", ENVIRONMENT) == "it is *** or ***"
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "api_key=['@@', '@@', '@@'], model='gpt2'",
+        '{"api_keys": [\n  "@@",\n  "@@"\n], "other": ["a1b2c3d4e5"]}',
+        '"{\\"api_keys\\": [\\"@@\\", \\"@@\\"]}"',
+        "passwords=('@@', '@@')",
+        "api_keys:\n  - @@\n  - @@\nport: 80",
+        "Command '['serve', '--api-key', '@@', '@@', 'gpt2']' failed",
+        "serve --api-key @@ @@ --port 80",
+    ],
+)
+def test_each_item_of_a_list_is_hidden(spelling):
+    random, (text, *pieces) = Random(0), spelling.split("@@")
+    text += "".join(new_secret(random) + piece for piece in pieces)
+    assert redact(text, {}) == spelling.replace("@@", "***")
 
 
 def test_source_code_loses_only_its_quoted_secrets_and_keeps_its_lines():

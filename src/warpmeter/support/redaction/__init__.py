@@ -49,7 +49,7 @@ class Secrets:
         self.values: set[str] = set()
         for name, value in (os.environ if environment is None else environment).items():
             if is_secret_variable(name, value):
-                self._add(value)
+                self.add(value)
             elif "://" in value:
                 self.learn(value)
         for command in commands:
@@ -57,7 +57,7 @@ class Secrets:
 
     def learn_command(self, command: Sequence[str]) -> None:
         for _, value in _options(command):
-            self._add(value)
+            self.add(value)
         self.learn(" ".join(command), is_command=True)
 
     def learn(self, text: str, *, code: bool = False, is_command: bool = False) -> None:
@@ -67,7 +67,7 @@ class Secrets:
             if text.startswith("://", start - 3):
                 value = value.partition(":")[2] or value * looks_random(value)
             if is_command or (len(self.values) < MOST_LEARNED and is_no_word(value)):
-                self._add(value)
+                self.add(value)
 
     def hide(self, text: str, *, code: bool = False) -> str:
         """No line changes its number."""
@@ -105,7 +105,7 @@ class Secrets:
                 hidden[name] = shown.replace(HIDDEN, HIDDEN + mark, 1)
         return hidden
 
-    def _add(self, value: str) -> None:
+    def add(self, value: str) -> None:
         """In each spelling that a program may print it in, and line by line."""
         lines = (line.strip() for line in value.splitlines() if HIDDEN not in line)
         for line in (line for line in lines if len(line) >= SHORTEST_SECRET):
@@ -116,13 +116,14 @@ class Secrets:
 
     @cached_property
     def _known(self) -> re.Pattern[str]:
-        """A password that is a plain word is not hidden inside a longer one."""
-        longest_first = sorted(self.values, key=len, reverse=True)
-        words = (
-            rf"{value}(?<![a-z]{value})(?![a-z])" if value.isalpha() else re.escape(value)
-            for value in longest_first
-        )
-        return re.compile("|".join(words))
+        return re.compile("|".join(map(_whole, sorted(self.values, key=len, reverse=True))))
+
+
+def _whole(value: str) -> str:
+    """A password that is a plain word or number is not hidden inside a longer one."""
+    if value.isdigit():
+        return rf"{value}(?<!\d{value})(?<!\d\.{value})(?!\.?\d)"
+    return rf"{value}(?<![a-z]{value})(?![a-z])" if value.isalpha() else re.escape(value)
 
 
 def _options(command: Sequence[str]) -> Iterable[tuple[int, str]]:

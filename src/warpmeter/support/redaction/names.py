@@ -6,13 +6,13 @@ from functools import lru_cache
 # One of these is in every name that `is_secret` accepts.
 KEYWORDS = (
     "token(?!iz)|secret|pass(?!e[sd])|pw|jwt|key|auth|cred|sig(?!m|nal)|cookie|bearer|login"
-    "|pat(?![a-z])"
+    "|session|pat(?![a-z])"
 )
 
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z\d])(?=[A-Z])")
 # Whatever is given under these names is a secret.
 _SURE = re.compile(
-    r"(?:token|secret|passw(?:or)?d|passphrase|^pwd|authorization|cookie|(?:amz|goog)_signature"
+    r"(?:token|secret|passw(?:or)?ds?|passphrase|^pwd|authorization|cookie|(?:amz|goog)_signature"
     r"|(?:api|access|secret|private|account|app|client|master|license|auth|encryption|signing"
     r"|subscription|wandb|openai|anthropic|hf|ngc|aws)_?key(?:_id|s)?"
     r"|(?:db|sql|pg|redis|user|admin|root|smtp|proxy|ftp|ssh|auth)_(?:pass|pwd)"
@@ -33,10 +33,15 @@ _ORDINARY = re.compile(
 # What stands where a secret could, and is none: a switch, a variable, or what was hidden before.
 _NO_VALUE = re.compile(
     r"(?i:true|false|none|null|nil|yes|no|on|off|auto)|\*+(?:[\da-f]{4})?(?:/.*)?||<.*>|\$\(.*|`.*"
-    r"|\$[A-Z_][A-Z_\d]*|\$?\{+ ?[\w.:-]+ ?\}*|%s|\.\.\."
+    r"|\$[A-Z_][A-Z_\d]*|\$?\{+ ?[\w.:-]+ ?\}*|%s|\.\.\.|[\[(]"
 )
 # A model's token as a program prints it: `12`, `3.5ms`, `7/attention` or `tensor([7])`.
 _COUNTED = re.compile(r"-?\d{1,7}(?:\.\d+)?(?:e[-+]?\d+)?[a-z%]{0,3}(?:/.*)?|[\w.]*[(\[].*")
+# A number this long is a secret in an option or a variable. So is one after such a name anywhere.
+_PIN = re.compile(r"\d{4,}")
+_ISSUED = re.compile(r"(?:^|_)(?:api|access|auth|hf|hub|bearer|refresh|secret|session)_?token$")
+# A session's id lets its holder in, unless it is only a label or a count.
+_SESSION, _CODE = re.compile(r"session_?id$"), re.compile(r"(?=.*[\dA-Z]).{6,}")
 _PATH = re.compile(r"(?:~|\.{0,2})/[\w./@-]*")
 _FILE = re.compile(r"[\w./-]+\.[a-z][a-z\d]{1,4}")
 # A word with its numbers, or a number format such as `e4m3fn` and `W4A16`.
@@ -46,6 +51,10 @@ _PIECE = re.compile(
 )
 _NO_WORD = re.compile(r"[\w-]{15,}|(?=.*\d)(?=.*[A-Za-z])[\w-]{7,}")
 _SHORTEST_RANDOM = 8
+_SYLLABLES = re.compile(r"[A-Z]?[a-z]{2,}")
+_SPOKEN = re.compile(r"(?i)(?=.*[aeiouy])(?!.*(?:[^aeiouy]{5}|q[^uw])).*")
+# A name has at least this share in such words, of this mean length, with this share of vowels.
+_IN_WORDS, _MEAN_WORD, _VOWELS = 0.65, 4, 0.25
 
 
 def is_secret(name: str, value: str, *, switch: bool = False) -> bool:
@@ -54,16 +63,29 @@ def is_secret(name: str, value: str, *, switch: bool = False) -> bool:
     if _NO_VALUE.fullmatch(value) or (words in ("pwd", "oldpwd") and value.startswith("/")):
         return False
     is_ordinary = _ORDINARY.search(words) or (switch and words.startswith(("use_", "with_")))
+    is_given = name.startswith("-") or name.isupper() or _ISSUED.search(words)
+    is_pin = bool(is_given and _PIN.fullmatch(value))
+    if _SESSION.search(words):
+        return is_pin or is_no_word(value) or bool(is_given and _CODE.fullmatch(value))
     if _SURE.search(words) and not is_ordinary:
-        return not (words.endswith("token") and _COUNTED.fullmatch(value))
+        return is_pin or not (words.endswith("token") and _COUNTED.fullmatch(value))
     return _DOUBTFUL.search(words) is not None and looks_random(value)
 
 
 @lru_cache(maxsize=1024)
 def is_secret_variable(name: str, value: str) -> bool:
-    """Few variables hold data, so a name that ends like a secret's is enough."""
-    by_ending = _words(name).endswith(("_key", "_pass", "_pwd")) and not _PATH.fullmatch(value)
+    """Few variables hold data, so a name's ending says more. `SORT_KEY=name` still stays."""
+    is_key = _words(name).endswith("_key") and is_no_word(value) and not reads_as_name(value)
+    by_ending = (is_key or _words(name).endswith(("_pass", "_pwd"))) and not _PATH.fullmatch(value)
     return is_secret("secret" if by_ending else name, value)
+
+
+def reads_as_name(value: str) -> bool:
+    """Such as `XLMRobertaForMaskedLM`, which is as long as a token."""
+    words = list(filter(_SPOKEN.fullmatch, _SYLLABLES.findall(value)))
+    letters = "".join(words).lower()
+    least = max(_IN_WORDS * sum(map(str.isalnum, value)), _MEAN_WORD * len(words))
+    return len(letters) >= least and sum(map(letters.count, "aeiouy")) >= _VOWELS * len(letters)
 
 
 def looks_random(value: str) -> bool:

@@ -4,7 +4,13 @@ import re
 import string
 from collections.abc import Iterator
 
-from warpmeter.support.redaction.names import KEYWORDS, is_no_word, is_secret, looks_random
+from warpmeter.support.redaction.names import (
+    KEYWORDS,
+    is_no_word,
+    is_secret,
+    looks_random,
+    reads_as_name,
+)
 
 Span = tuple[int, int]
 
@@ -20,6 +26,10 @@ _SHAPES = re.compile(
     r"|eyJ(?<![\w-]...)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\:,]*(?:-----END [A-Z ]*-----)?",
     re.ASCII,
+)
+# Models are named so too. What is as long as a real token, unbroken, may read as words by chance.
+_NAME_PREFIX = re.compile(
+    r"(?:hf_(?![A-Za-z]{34}$)|(?:sk|xai)-(?!.*[^\W_]{20}))(?!.*(?:secret|key|token(?!iz)))"
 )
 # Credentials in an address, its signature, a token in its path, cookies, and `-u name:password`.
 _PLACES = (
@@ -42,6 +52,14 @@ _NAMED = re.compile(
     r"|['\"]?(?:(?:bearer|basic|token) )?"
     r"(?P<bare>(?:(?![,;&][\w.-]{1,64}=|\\[n'\"]|%26|&&|</\w)[^\s'\"]){1,4096}))"
 )
+# Several values of one name: in brackets, on lines of YAML, or after one option.
+_LISTED = re.compile(
+    rf"(?:{KEYWORDS})[\w.-]{{0,40}}+(?P<gap>)\\?['\"]?"
+    r"(?: ?[=:] ?(?P<brackets>[\[(][^\[\]():]{0,8192}+)"
+    r"|:(?P<lines>(?:\r?\n[ \t]*- [^\s:]++(?!:))++)"
+    r"|(?P<words>(?:,? ['\"]?\w[\w-]*+['\"]?(?![\w/.=])){1,64}+))"
+)
+_ITEM = re.compile(r"(?P<quote>['\"])(?P<quoted>[^'\"\\\n]*)\\?(?P=quote)|\w[\w+/=.-]*")
 # It is read backwards.
 _NAME_START = re.compile(r"[\w.-]*\$?")
 _LINE_END = re.compile(r"[ \t]*(?:[,;'\"}\r\n]|\\|\Z)")
@@ -53,21 +71,45 @@ def secret_spans(text: str, *, code: bool = False) -> list[Span]:
     text = _blanked(_COLOUR, text)
     spans = [found.span(1) for place in _PLACES for found in place.finditer(text)]
     words = _blanked(_ESCAPE, text)
-    shapes = (found.span() for found in _SHAPES.finditer(words))
+    shapes = (found.span() for found in _SHAPES.finditer(words) if not _is_name(found[0]))
     spans += ((start, end) for start, end in shapes if not words[start - 1 : start].isalnum())
-    return sorted([*spans, *_named(text, code)])
+    lowered = text.translate(_LOWER)
+    return sorted([*spans, *_named(text, lowered, code), *_listed(text, lowered, code)])
+
+
+def _is_name(word: str) -> bool:
+    prefix = _NAME_PREFIX.match(word)
+    return prefix is not None and reads_as_name(word[prefix.end() :])
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
     return pattern.sub(lambda found: " " * len(found[0]), text)
 
 
-def _named(text: str, code: bool) -> Iterator[Span]:
-    lowered, position = text.translate(_LOWER), 0
+def _name(text: str, found: re.Match[str]) -> str:
+    keyword = found.start()
+    before = _NAME_START.match(text[max(keyword - 64, 0) : keyword][::-1])
+    return text[keyword - (before.end() if before else 0) : found.start("gap")]
+
+
+def _listed(text: str, lowered: str, code: bool) -> Iterator[Span]:
+    position = 0
+    while found := _LISTED.search(lowered, position):
+        position, name = found.start("gap"), _name(text, found)
+        if found["words"] and not (name.startswith("-") and "key" in name):
+            continue
+        for item in _ITEM.finditer(text, found.start(found.lastgroup or 0), found.end()):
+            start, end = item.span("quoted" if item["quote"] else 0)
+            is_told = looks_random if found["words"] else is_no_word
+            value = text[start:end]
+            if (item["quote"] or not code) and is_told(value) and is_secret(name, value):
+                yield start, end
+
+
+def _named(text: str, lowered: str, code: bool) -> Iterator[Span]:
+    position = 0
     while found := _NAMED.search(lowered, position):
-        position, keyword = found.start("gap"), found.start()
-        before = _NAME_START.match(text[max(keyword - 64, 0) : keyword][::-1])
-        name = text[keyword - (before.end() if before else 0) : position]
+        position, name = found.start("gap"), _name(text, found)
         start, end = found.span("quoted" if found["quote"] else "bare")
         if not found["quote"]:
             closers = ",;)]}." if found["loose"] else ",;)]}"
