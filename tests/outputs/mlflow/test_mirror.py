@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from made_tables import run, store
 from mlflow import MlflowClient
+from mlflow.entities import Param
+from planted_secrets import holders
 
 from warpmeter.outputs.mlflow import publish
 from warpmeter.outputs.mlflow.database import Database
@@ -131,6 +133,38 @@ def test_a_moved_folder_keeps_its_artifacts_and_a_users_notes(results, state, tm
     assert not list(moved.root.glob(f"mlflow-artifacts/*/{synced.mlflow_run_id}/artifacts/*"))
     earlier = MlflowClient(tracking_for(moved).uri).get_run(synced.mlflow_run_id)
     assert (earlier.data.tags["note"], earlier.info.lifecycle_stage) == ("mine", "active")
+
+
+@pytest.mark.parametrize("moves", [0, 1, 2])
+def test_runs_that_are_left_behind_lose_their_secrets(tmp_path, moves):
+    results = Results(tmp_path / "0")
+    store(results, *(run(("k", 1), params={"user": f"***000{n}", "n": n}) for n in range(2)))
+    (synced,) = sync(results, results.experiments())
+    client = MlflowClient(tracking_for(results).uri)
+    place = (results.root / "mlflow-artifacts/old").as_uri()
+    named = client.create_experiment("HF_TOKEN=hunter22 serve", place)
+    tags = {"warpmeter.key": "old", "flags": "-DUSER=hunter22", "note": "mine"}
+    old = [
+        client.create_run(home, tags=tags, run_name="app user=hunter22").info.run_id
+        for home in (synced.mlflow_experiment_id, named)
+    ]
+    for run_id in old:
+        client.log_batch(run_id, params=[Param("user", "hunter22"), Param("n", "7")])
+        client.log_text(run_id, "hunter22", "findings.csv")
+    if not moves:
+        client.delete_run(old[0])
+    for move in range(moves):
+        results = Results(shutil.copytree(results.root, tmp_path / str(move + 1)))
+        written(results)
+    written(results)
+
+    assert holders(results.root, "hunter22") == {}
+    for earlier in map(MlflowClient(tracking_for(results).uri).get_run, old):
+        assert (earlier.data.params, earlier.data.tags["note"]) == (
+            {"user": "***", "n": "7"},
+            "mine",
+        )
+        assert earlier.info.run_name == "app user=***"
 
 
 def test_what_a_user_deleted_stays_deleted(results):

@@ -24,7 +24,7 @@ from warpmeter.toolchains.cache import cache_root
 
 DATABASE = "mlflow.db"
 # The UI's server has the file to itself for moments only.
-_PATIENCE_S = 60
+PATIENCE_S = 60
 # A commit waits for the disk, which takes as long as logging a small experiment.
 _BETWEEN_COMMITS_S = 1
 _COLUMNS = {
@@ -52,7 +52,7 @@ class Database:
             shutil.rmtree(artifacts, ignore_errors=True)  # They belong to runs that are gone.
             with atomic_file(path) as scratch:
                 shutil.copyfile(_empty_database(), scratch)
-        self._connection = sqlite3.connect(path, timeout=_PATIENCE_S)
+        self._connection = sqlite3.connect(path, timeout=PATIENCE_S)
         self._sql, self._committed = self._connection.execute, time.monotonic()
         self._sql("PRAGMA secure_delete = ON")  # A tag that is removed may have held a secret.
 

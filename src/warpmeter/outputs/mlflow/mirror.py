@@ -6,7 +6,6 @@ matches the results. Those two are written last, and any other run is finished o
 
 import itertools
 import os
-import shutil
 import tempfile
 import time
 from collections import defaultdict
@@ -22,7 +21,7 @@ from warpmeter.analyses.views import Views
 from warpmeter.outputs.html import write_report
 from warpmeter.outputs.mlflow import saved_view
 from warpmeter.outputs.mlflow.entries import SOURCE, Entry, entries, experiment_key, is_logged_tag
-from warpmeter.outputs.mlflow.stores import CONTENT, KEY, Data, Run, Store
+from warpmeter.outputs.mlflow.stores import CONTENT, FINDINGS, KEY, Data, Run, Store
 from warpmeter.outputs.mlflow.tracking import Tracking, tracking_for, writer
 from warpmeter.store.receipts import checksum
 from warpmeter.store.results import Experiment, Results
@@ -41,7 +40,6 @@ REPORTS = 10
 # Within MLflow's limits on a param (6,000 characters), a tag (5,000 on old servers) and a name.
 LONGEST_VALUE = 5000
 LONGEST_NAME = 240
-_FINDINGS = "findings.csv"
 _HOME_TAGS = {
     # Without this the UI opens on its view for language models, which shows no runs.
     "mlflow.experimentKind": "custom_model_development",
@@ -99,18 +97,9 @@ class _Homes:
                 return found.id
             # MLflow cannot change where artifacts are. The old runs stay, with users' notes.
             self.store.rename_home(found.id, f"{name} (moved, {found.id})")
-            self._drop_copies(found.artifacts.rpartition("/")[2])
             break
         place = self._tracking.artifacts
         return self.store.create_home(name, (place / digest(name)).as_uri() if place else None)
-
-    def _drop_copies(self, home: str) -> None:
-        """No run leads to them any more, and those of an earlier release may hold a secret."""
-        place = self._tracking.artifacts
-        for run in (place / home).glob("*/artifacts") if place else ():
-            for name in ("tables", "report"):
-                shutil.rmtree(run / name, ignore_errors=True)
-            (run / _FINDINGS).unlink(missing_ok=True)
 
 
 class _Mirror:
@@ -195,7 +184,7 @@ class _Mirror:
         """What an earlier release logged may hold a secret that the results no longer do."""
         for tag in filter(is_logged_tag, logged.tags.keys() - {KEY, SOURCE, *kept}):
             self.store.untag(run, tag)
-        for name in ("tables", "report", _FINDINGS):
+        for name in ("tables", "report", FINDINGS):
             self.store.remove_files(run, name)
 
     def _discard(self, run: Run, logged: Data) -> None:
@@ -209,7 +198,7 @@ class _Mirror:
                 self.store.add_files(run, folder, paths)
         if entry.findings:
             with tempfile.TemporaryDirectory() as scratch:
-                path = Path(scratch, _FINDINGS)
+                path = Path(scratch, FINDINGS)
                 with path.open("w", encoding="utf-8") as file:
                     write_csv(without_homes(pa.Table.from_pylist(list(entry.findings))), file)
                 self.store.add_files(run, "", [path])

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 KEY = "warpmeter.key"
 CONTENT = "warpmeter.content"
+FINDINGS = "findings.csv"
 
 Texts = Mapping[str, str]
 

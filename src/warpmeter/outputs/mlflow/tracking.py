@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from warpmeter.outputs.mlflow.database import DATABASE, Database, sqlite_folder, sqlite_uri
+from warpmeter.outputs.mlflow.leftovers import clean_leftovers
 from warpmeter.outputs.mlflow.stores import Store
 from warpmeter.store.results import Results
 from warpmeter.support.errors import InputError, WarpmeterError
@@ -81,15 +82,10 @@ def writer(results: Results, tracking: Tracking) -> Iterator[Store]:
         with FileLock(results.root / ".mlflow.lock"):
             if tracking.database and tracking.artifacts:
                 with closing(Database(tracking.database, tracking.artifacts)) as database:
-                    if database.is_known():
-                        yield database
-                        return
-            from warpmeter.outputs.mlflow.client import Client
-
-            # They announce each retry, and can quote a URI with its secret.
-            for name in ("mlflow", "urllib3"):
-                logging.getLogger(name).setLevel(logging.ERROR)
-            yield Client(tracking.uri)
+                    yield database if database.is_known() else _client(tracking)
+                clean_leftovers(tracking.database, tracking.artifacts)
+            else:
+                yield _client(tracking)
     except WarpmeterError:
         raise
     except Exception as error:  # MLflow lets through those of requests, SQLAlchemy and plug-ins.
@@ -97,6 +93,15 @@ def writer(results: Results, tracking: Tracking) -> Iterator[Store]:
     finally:
         for name in added:
             del os.environ[name]
+
+
+def _client(tracking: Tracking) -> Store:
+    from warpmeter.outputs.mlflow.client import Client
+
+    # They announce each retry, and can quote a URI with its secret.
+    for name in ("mlflow", "urllib3"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    return Client(tracking.uri)
 
 
 def _failure(tracking: Tracking, error: BaseException) -> WarpmeterError:
