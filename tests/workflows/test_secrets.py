@@ -18,7 +18,8 @@ from typer.testing import CliRunner
 import warpmeter
 from warpmeter.analyses.views import Views, view_schemas
 from warpmeter.cli import build_app
-from warpmeter.collect import card_lock, run
+from warpmeter.collect import run
+from warpmeter.collect.machine import card_lock
 from warpmeter.hardware import gpus
 from warpmeter.store.folder import FACTS, Folder
 from warpmeter.store.receipts import Receipt
