@@ -9,8 +9,9 @@ from typing import Any
 import pyarrow as pa
 
 from warpmeter.store.folder import RUNS_FILE, Folder
-from warpmeter.store.parquet import DamagedFileError, encoded_schema, read_as
+from warpmeter.store.parquet import ROWS_PER_GROUP, DamagedFileError, encoded_schema, read_as
 from warpmeter.store.schemas import SCHEMAS, Schemas
+from warpmeter.support.ahead import ahead
 from warpmeter.support.progress import with_progress
 
 _RUN_COLUMNS = SCHEMAS["runs"].names
@@ -32,7 +33,8 @@ class StoredTables:
 
     def batches(self, view: str, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         schema, total = self._schema(view, columns), self.count(view)
-        pieces = (piece for path in self.paths(view) for piece in read_as(path, schema))
+        pieces: Iterator[pa.Table] = (x for path in self.paths(view) for x in read_as(path, schema))
+        pieces = ahead(pieces) if total > ROWS_PER_GROUP else pieces
         return with_progress(pieces, f"reading {view}", total, size=len)
 
     def read(self, view: str, columns: Sequence[str] | None = None) -> pa.Table:

@@ -5,6 +5,7 @@ launches that agree in all that any table tells apart, so that whatever is added
 added up by any kind of group. A group is a `kind` and an `id`.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -14,31 +15,25 @@ import pyarrow.compute as pc
 from warpmeter.analyses.kernels import PLACES, RESOURCES, UNNAMED
 from warpmeter.analyses.kernels.sites import OF_SITES, named_sites
 from warpmeter.analyses.sql import Sql, beside
-from warpmeter.support.columns import encoded_text
+from warpmeter.store.parquet import encoded_schema
+from warpmeter.store.schemas import SCHEMAS
+from warpmeter.store.stored import StoredRun
+from warpmeter.support.columns import encoded_text, in_scope, reals
 from warpmeter.support.row_keys import row_keys
 
 _SHAPE = ("kernel", "symbol", "grid", "block")
 _FORM = (*_SHAPE, *RESOURCES)
 _PLACE = ("nvtx", "operator", "module", "python_file", "python_line", "phase", "rank", "device")
 
-# Forms and places are numbered first, so that a long name is not kept for each atom.
-_DISTINCT = "SELECT {} FROM launches WHERE in_scope IS NOT false GROUP BY ALL ORDER BY min(launch)"
-
-
-def _joined(table: str, columns: tuple[str, ...]) -> str:
-    same = (f"launches.{one} IS NOT DISTINCT FROM {table}.{one}" for one in columns)
-    return f"JOIN {table} ON {' AND '.join(same)}"
-
-
 # An atom's number holds its form, its site, and three flags.
 _ATOMS = f"""
 CREATE TEMP TABLE members AS
 SELECT launches.launch, process, step::INT AS step, duration_ns::DOUBLE AS ns,
     greatest(invocations, 1)::DOUBLE AS weight,
-    (form << 32) + (site << 3) + 4 * in_stretch::INT + 2 * (selected IS NOT false)::INT
-        + (duration_ns NOT NULL)::INT AS atom
-FROM launches POSITIONAL JOIN (SELECT in_stretch, step FROM launch_steps)
-{_joined("forms", _FORM)} {_joined("places", _PLACE)} WHERE in_scope IS NOT false;
+    (form::BIGINT << 32) + (site::BIGINT << 3) + 4 * in_stretch::INT
+        + 2 * (selected IS NOT false)::INT + (duration_ns NOT NULL)::INT AS atom
+FROM launches POSITIONAL JOIN (SELECT in_stretch, step FROM launch_steps) POSITIONAL JOIN numbers
+WHERE in_scope IS NOT false;
 
 CREATE TEMP TABLE atoms AS
 SELECT atom, launches, total_ns, atom & 4 > 0 AS in_stretch, atom & 2 > 0 AS picked,
@@ -61,23 +56,40 @@ WHERE id NOT NULL
 """
 
 
-def read_members(sql: Sql) -> tuple[pa.Table, dict[str, Any]]:
+def read_members(sql: Sql, run: StoredRun) -> tuple[pa.Table, dict[str, Any]]:
     """Makes the tables `members`, with a row a launch, and `atoms`.
 
     Gives the shapes, and the groups' names for each kind that the run knows, in the order of ids.
     """
-    firsts = ("min(launch) AS launch", "first(cluster) AS cluster")
-    forms = sql(_DISTINCT.format(", ".join((*_FORM, *firsts))))
-    places = sql(_DISTINCT.format(", ".join(_PLACE)))
+    with ThreadPoolExecutor(1) as thread:
+        placed = thread.submit(_distinct, run, _PLACE)
+        (form, forms), (place, places) = _distinct(run, _FORM, "launch", "cluster"), placed.result()
     shape, first = row_keys(forms, _SHAPE)
     kernel = pc.if_else(pc.equal(forms["kernel"], pa.scalar("")), None, forms["kernel"])
     kernels = encoded_text(kernel.fill_null(UNNAMED["kernel"]))
     site, sites, names = named_sites(places)
     numbers = {"form": np.arange(len(forms)), "shape": shape, "kernel_id": kernels.indices}
     forms = beside(forms, pa.table(numbers))
-    sql(_ATOMS, forms=forms, places=places.append_column("site", site), sites=sites)
+    of_launches = pa.table({"form": form, "site": site.cast(pa.int32()).take(place)})
+    sql(_ATOMS, forms=forms, numbers=of_launches, sites=sites)
     shapes = forms.select(["shape", "symbol", "grid", "block", "cluster", "launch"])
     return shapes.append_column("kernel", kernels).take(first), {
         "kernel": kernels.dictionary,
         **names,
     }
+
+
+def _distinct(run: StoredRun, columns: tuple[str, ...], *more: str) -> tuple[Any, pa.Table]:
+    """Each launch's number, NULL outside the scope, and the first launch that has each number."""
+    schema = pa.schema(map(SCHEMAS["launches"].field, (*columns, *more)))
+    numbers, firsts, seen = [], [encoded_schema(schema).empty_table()], 0
+    for batch in run.batches("launches", (*schema.names, "in_scope")):
+        key, first = row_keys(asked := in_scope(batch), columns)
+        firsts.append(asked.drop_columns("in_scope").take(first))
+        is_asked, number = reals(batch, "in_scope") != 0, np.zeros(len(batch), np.int32)
+        number[is_asked] = key + seen
+        numbers.append(pa.array(number, mask=~is_asked))
+        seen += len(first)
+    key, first = row_keys(rows := pa.concat_tables(firsts), columns)
+    of_launches = pa.array(key, pa.int32()).take(pa.chunked_array(numbers, pa.int32()))
+    return of_launches, rows.take(first).cast(schema)

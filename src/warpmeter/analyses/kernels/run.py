@@ -18,7 +18,7 @@ from warpmeter.support.quantity_names import ALL_KERNELS, STEP_NAME
 
 def summarize(run: StoredRun) -> Iterator[Piece]:
     with Sql(run) as sql:
-        shapes, names = read_members(sql)
+        shapes, names = read_members(sql, run)
         has_callers = len(names) > len(("kernel", "nvtx"))
         catalog, names["range"] = read_values(sql, run)
         names["total"] = pa.array([STEP_NAME, ALL_KERNELS])

@@ -26,7 +26,7 @@ WITH kinded AS (
     SELECT duration_ns, python_file, python_line, in_stretch, in_graph,
         if(k.code = '{_CHAINS}' OR k.code IS NULL, coalesce(o.code, k.code), k.code) AS code,
         lag(k.elementwise) OVER (PARTITION BY process, stream ORDER BY launch) AS follows
-    FROM launches JOIN launch_steps USING (launch)
+    FROM launches POSITIONAL JOIN (SELECT in_stretch FROM launch_steps)
     LEFT JOIN by_kernel k USING (kernel) LEFT JOIN by_operator o USING (operator)
 ), places AS (
     SELECT code, python_file, python_line, count(*) AS launches, sum(duration_ns) AS ns,
