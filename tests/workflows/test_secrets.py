@@ -111,7 +111,8 @@ def test_a_profiled_program_gets_its_secrets_and_nothing_else_does(plant, monkey
     made = plant(1)
     monkeypatch.setenv("HUB_TOKEN", made.variable)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "")
-    made.command("profile", "--", sys.executable, "serve.py", *made.words, status=1)
+    own = ["--nvtx", made.secrets[0]]
+    made.command("profile", *own, "--", sys.executable, "serve.py", *made.words, status=1)
     assert json.loads(Path("received").read_text()) == [made.words, made.variable]
     monkeypatch.delenv("HUB_TOKEN")
     made.use_every_output()

@@ -61,6 +61,8 @@ def _manifest(manifest: Manifest, secrets: Secrets) -> Manifest:
     request, source, cell = manifest.request, manifest.source, manifest.request.cell
     names = {"program": secrets.hide(cell.program), "params": secrets.hide_params(cell.params)}
     asked = {"cell": cell.model_copy(update=names), "check": secrets.hide_command(request.check)}
+    if nvtx := request.selection.nvtx:
+        asked["selection"] = request.selection.model_copy(update={"nvtx": secrets.hide(nvtx)})
     findings = (replace(one, evidence=secrets.hide(one.evidence)) for one in manifest.findings)
     return manifest.model_copy(
         update={
