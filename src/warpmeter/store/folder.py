@@ -9,6 +9,7 @@ A view with no rows has no file. Each file appears by one rename, and the receip
 folder is listed and changed under its lock.
 """
 
+import ctypes
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -23,7 +24,7 @@ from warpmeter.store.parquet import DamagedFileError, TableWriter, describe, rea
 from warpmeter.store.receipts import SUFFIX, Receipt, Seal, checksum, layout_of, read_receipt
 from warpmeter.store.schemas import SCHEMAS, Schemas
 from warpmeter.store.staging import staged
-from warpmeter.support.progress import with_progress
+from warpmeter.support.progress import MANY, with_progress
 
 Pieces = Mapping[str, pa.Table] | Iterable[tuple[str, pa.Table]]
 """Tables by view. A view may come in many pieces."""
@@ -210,6 +211,12 @@ def _inspect(path: Path, found: int) -> Seal:
     return Seal(found, rows, layout_of(columns))
 
 
+def _return_memory() -> None:
+    """The allocators keep what the pieces took, where the next part's large arrays do not fit."""
+    pa.default_memory_pool().release_unused()
+    ctypes.CDLL(None).malloc_trim(0)
+
+
 def _write(
     folder: Path, pieces: Pieces, schemas: Schemas, file_name: Callable[[str], str], durable: bool
 ) -> dict[str, Seal]:
@@ -227,6 +234,8 @@ def _write(
             rows[view] += len(table)
         for writer in writers.values():
             writer.finish(durable=durable)
+    if rows.total() > MANY["rows"] * 10:
+        _return_memory()
     return {
         file_name(view): Seal(checksum(folder / file_name(view)), n, layout_of(schemas[view].names))
         for view, n in rows.items()

@@ -20,10 +20,10 @@ class Cover:
     def of(cls, start: Integers, end: Integers) -> Self:
         """Time that several stretches share goes to the one that began first."""
         order = np.argsort(start, kind="stable")
-        start, end = start[order], np.maximum.accumulate(end[order])
-        start[1:] = np.maximum(start[1:], end[:-1])
-        kept = end > start
-        return cls(start[kept], end[kept], order[kept])
+        start, end = start[order], end[order]
+        np.maximum.accumulate(end, out=end)
+        np.maximum(start[1:], end[:-1], out=start[1:])
+        return cls(start, end, order).take(end > start)
 
     def take(self, rows: Flags) -> Self:
         return self if rows.all() else type(self)(*(values[rows] for values in vars(self).values()))
@@ -32,14 +32,16 @@ class Cover:
         """The time that it has covered by each moment."""
         if not len(self.start):
             return np.zeros(len(moments), np.int64)
-        before = np.append(0, np.cumsum(self.end - self.start))
+        before = np.zeros(len(self.start) + 1, np.int64)
+        np.cumsum(np.subtract(self.end, self.start, out=before[1:]), out=before[1:])
         last = np.maximum(np.searchsorted(self.start, moments, side="right") - 1, 0)
         inside = np.clip(moments, self.start[last], self.end[last]) - self.start[last]
         covered: Integers = before[last] + inside
         return covered
 
     def within(self, start: Integers, end: Integers) -> Integers:
-        return self.until(end) - self.until(start)
+        until = self.until(np.append(start, end))
+        return until[len(start) :] - until[: len(start)]
 
 
 def overlaps(

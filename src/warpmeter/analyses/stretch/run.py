@@ -7,18 +7,20 @@ import numpy as np
 import pyarrow as pa
 
 from warpmeter.analyses.stretch import LAUNCH_STEPS, STEPS, STRETCH, STRETCH_SPANS
+from warpmeter.analyses.stretch.names import Codes
 from warpmeter.analyses.stretch.search import Found, find_steps
 from warpmeter.analyses.stretch.series import Series, has_start
 from warpmeter.analyses.stretch.spans import Spans, holds, merged, window_spans
 from warpmeter.analyses.stretch.work import Work, distinct, read_work
 from warpmeter.store.schemas import Piece, from_columns, from_rows
 from warpmeter.store.stored import StoredRun
-from warpmeter.support.columns import MISSING, Flags, Integers, reals, repeated_text
+from warpmeter.support.columns import MISSING, Flags, reals, repeated_text
 from warpmeter.support.quantities import count_text
 
 
 def find_stretch(run: StoredRun) -> Iterator[Piece]:
-    inside, step = np.ones(run.count("launches"), bool), np.full(run.count("launches"), MISSING)
+    inside = np.ones(run.count("launches"), bool)
+    step = np.full(len(inside), MISSING, np.int32)
     about: dict[str, Any] = {"basis": "window", "description": "the whole window"}
     if work := read_work(run):
         found, everyone = _steps(run, work)
@@ -92,7 +94,7 @@ def _place_launches(
     everyone: Mapping[int, Series],
     spans: Mapping[int, Spans],
     inside: Flags,
-    step: Integers,
+    step: Codes,
 ) -> None:
     """A process with no steps takes part with the launches that start in the others' stretch."""
     others = (work.row != MISSING) & ~np.isin(work.process, list(everyone))
@@ -112,7 +114,7 @@ def _place_launches(
 
 
 def _launch_pieces(
-    run: StoredRun, inside: Flags, step: Integers, about: Mapping[str, Any]
+    run: StoredRun, inside: Flags, step: Codes, about: Mapping[str, Any]
 ) -> Iterator[Piece]:
     launches, times, first = np.zeros(2), np.zeros(2), 0
     for batch in run.batches("launches", ("launch", "in_scope", "duration_ns", "invocations")):

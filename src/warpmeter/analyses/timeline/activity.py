@@ -127,6 +127,8 @@ def host_bound_evidence(
 
 def _largest(values: Integers, count: int) -> Integers:
     """The positions of the largest values above 0, and of equal ones the earliest."""
-    least = np.partition(values, -count)[-count] if len(values) > count > 0 else 0
+    if not count:
+        return np.zeros(0, np.int64)
+    least = np.partition(values, -count)[-count] if len(values) > count else 0
     found = np.flatnonzero(values >= max(least, 1))
     return found[np.argsort(-values[found], kind="stable")][:count]

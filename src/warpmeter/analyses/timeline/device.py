@@ -47,14 +47,10 @@ class Device:
         self, shapes: Shapes, start: Integers, end: Integers
     ) -> Iterator[tuple[Part, Integers]]:
         work, gaps = self.work, self.gaps
-        left, computing = end - start, np.flatnonzero(work.kind == Kind.COMPUTE)
-        kernels = Cover.of(work.start[computing], work.end[computing])
-        source, details = computing[kernels.source], [*shapes.bounds, OUT_OF_SCOPE]
-        detail = np.where(work.in_scope[source], shapes.bound[work.what[source]], len(details) - 1)
-        for number in np.flatnonzero(np.bincount(detail)).tolist():
-            ns = kernels.take(detail == number).within(start, end)
+        left = end - start
+        for part, ns in self._kernel_parts(shapes, start, end):
             left = left - ns
-            yield Part("kernels", details[number]), ns
+            yield part, ns
         if (work.kind == Kind.COLLECTIVE).any():
             ns = self.time_of(work.is_kernel, start, end) - (end - start - left)
             left = left - ns
@@ -65,3 +61,17 @@ class Device:
             left = left - ns
             yield Part("unseen") if cause == Cause.UNSEEN else Part("idle", CAUSE_NAMES[cause]), ns
         yield Part("copies"), left
+
+    def _kernel_parts(
+        self, shapes: Shapes, start: Integers, end: Integers
+    ) -> Iterator[tuple[Part, Integers]]:
+        work, details = self.work, [*shapes.bounds, OUT_OF_SCOPE]
+        rows = slice(None) if (computing := work.kind == Kind.COMPUTE).all() else computing
+        detail = np.where(work.in_scope, shapes.bound[work.what], len(details) - 1)
+        kernels = Cover.of(work.start[rows], work.end[rows])
+        detail = detail[rows][kernels.source]
+        for number in np.flatnonzero(np.bincount(detail)).tolist():
+            yield (
+                Part("kernels", details[number]),
+                kernels.take(detail == number).within(start, end),
+            )

@@ -7,7 +7,7 @@ import numpy as np
 from warpmeter.analyses.stretch.names import Codes, Names
 from warpmeter.analyses.timeline.causes import CAUSE_NAMES, Cause
 from warpmeter.analyses.timeline.gaps import Gaps
-from warpmeter.support.columns import MISSING, Integers
+from warpmeter.support.columns import MISSING, Flags, Integers
 
 Row = dict[str, Any]
 
@@ -34,8 +34,9 @@ def idle_causes(gaps: Gaps, names: Names, profiling_ns: int) -> list[Row]:
     traced = np.bincount(gaps.cause, gaps.counted_ns, len(Cause))[: Cause.UNSEEN].astype(np.int64)
     own, rows = _without(traced, profiling_ns), []
     for cause in map(Cause, np.flatnonzero(traced).tolist()):
-        at = np.flatnonzero((gaps.cause == cause) & gaps.counted)
-        row: Row = {"cause": CAUSE_NAMES[cause], "gaps": len(at), "traced_ns": int(traced[cause])}
+        at = (gaps.cause == cause) & gaps.counted
+        row: Row = {"cause": CAUSE_NAMES[cause], "gaps": int(at.sum())}
+        row["traced_ns"] = int(traced[cause])
         row |= {"idle_ns": int(own[cause]), "share": own[cause] / max(own.sum(), 1)}
         rows.append(row | blame(cause, gaps, at, names))
     return sorted(rows, key=lambda row: -row["idle_ns"])
@@ -51,7 +52,7 @@ def _without(traced: Integers, profiling_ns: int) -> Integers:
     return own - np.diff(taken_until, prepend=0)
 
 
-def blame(cause: Cause, gaps: Gaps, at: Integers, names: Names) -> Row:
+def blame(cause: Cause, gaps: Gaps, at: Flags | Integers, names: Names) -> Row:
     """The call and the line with most time in some gaps of one cause, and all that in words."""
     gap_ns, row = gaps.end[at] - gaps.start[at], dict[str, Any]()
     (call, _), (line, line_ns) = (_largest(own[at], gap_ns) for own in (gaps.call, gaps.line))

@@ -78,8 +78,10 @@ class Launches:
         piece = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)[self._order]
         ids = self._sorted_ids
         begins = np.flatnonzero(np.append(True, (piece[1:] != piece[:-1]) | (ids[1:] != ids[:-1])))
-        common = np.minimum(np.diff(begins, append=len(ids)), usual[ids[begins]])
-        return np.bincount(piece[begins], common, len(lengths))[1:-1].astype(np.int64)
+        piece, ids, begins = piece[begins], ids[begins], begins.astype(np.int32)
+        common = np.diff(begins, append=np.int32(len(self.ids)))
+        np.minimum(common, usual.astype(np.int32)[ids], out=common)
+        return np.bincount(piece, common, len(lengths))[1:-1].astype(np.int64)
 
     def contents(self, at: Integers) -> NDArray[np.uint64]:
         """For each piece between cuts: a number that is equal for the same launches."""
