@@ -158,7 +158,7 @@ def refuse_newer(path: Path | str, written: int) -> None:
 def _opened(path: Path, *, encoded: bool = True) -> Iterator[pq.ParquetFile]:
     try:
         # Arrow takes only names that are UTF-8, and its threads would queue at a Python file.
-        with path.open("rb") as opened, pa.OSFile(f"/dev/fd/{opened.fileno()}") as source:
+        with path.open("rb") as opened, pa.OSFile(f"/dev/fd/{opened.fileno()}", "r") as source:
             options: dict[str, Any] = {"pre_buffer": False, "page_checksum_verification": True}
             file = pq.ParquetFile(source, **options)
             written = (file.metadata.metadata or {}).get(FORMAT_KEY, b"")
