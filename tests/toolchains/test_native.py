@@ -50,9 +50,12 @@ def test_a_missing_compiler_is_named(folder, cupti, monkeypatch):
         build_library(folder, cupti)
 
 
-def test_strict_makes_a_warning_an_error(folder, cupti):
+def test_strict_makes_a_warning_an_error_and_a_note_none(folder, cupti):
+    (folder / "note.cpp").write_text('#pragma message ("deprecated")\n')
     with pytest.raises(ToolchainError, match="unused"):
         build_library(folder, cupti, strict=True)
+    (folder / "version.cpp").unlink()
+    assert build_library(folder, cupti, strict=True).is_file()
 
 
 def test_an_edited_header_changes_the_hash(folder):

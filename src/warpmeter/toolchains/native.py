@@ -3,6 +3,7 @@
 import hashlib
 import os
 import platform
+import re
 import shlex
 import shutil
 import subprocess
@@ -30,6 +31,8 @@ LINK_FLAGS = ("-shared", "-pthread", "-Wl,--exclude-libs,ALL", "-s", "-ldl")
 LIBRARY = "libwarpmeter.so"
 # Beside it: whatever the compiler had to say.
 _WARNINGS = "warnings.txt"
+# The option in brackets is there in any language.
+_WARNING = re.compile(r": [Ww]arning: |\[-W")
 
 
 def host_compiler() -> list[str]:
@@ -45,12 +48,15 @@ def host_compiler() -> list[str]:
     return command
 
 
+def _source_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.suffix in SOURCE_SUFFIXES)
+
+
 def source_hash(folder: Path) -> str:
-    files = sorted(path for path in folder.rglob("*") if path.suffix in SOURCE_SUFFIXES)
     return digest(
         {
             str(file.relative_to(folder)): hashlib.sha256(file.read_bytes()).hexdigest()
-            for file in files
+            for file in _source_files(folder)
         }
     )
 
@@ -74,9 +80,14 @@ def _compile(folder: Path, cupti: Cupti, output: Path) -> None:
     sources = sorted(folder.glob("*.cpp"))
     objects = [output / f"{source.stem}.o" for source in sources]
 
+    # Reading the standard library's headers is half of the work, so it is done once for all.
+    header, precompiled = output / "standard.hpp", output / "standard.hpp.gch"
+    header.write_bytes(_standard_includes(folder))
+    _run([*compiler, *flags, "-x", "c++-header", header, "-o", precompiled], folder, cupti.version)
+
     def compile_one(source: Path, target: Path) -> str:
-        command: list[str | Path] = [*compiler, *flags, "-c", source.name, "-o", target]
-        return _run(command, folder, cupti.version).stderr
+        words: list[str | Path] = ["-include", header, "-c", source.name, "-o", target]
+        return _run([*compiler, *flags, *words], folder, cupti.version).stderr
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         (output / _WARNINGS).write_text("".join(pool.map(compile_one, sources, objects)))
@@ -87,8 +98,13 @@ def _compile(folder: Path, cupti: Cupti, output: Path) -> None:
     runtime = ["-static-libstdc++", "-static-libgcc"] if Path(archive).is_absolute() else []
     link: list[str | Path] = [*objects, *runtime, *LINK_FLAGS, "-o", output / LIBRARY]
     _run([*compiler, *link], folder, cupti.version)
-    for path in objects:
+    for path in (*objects, header, precompiled):
         path.unlink()
+
+
+def _standard_includes(folder: Path) -> bytes:
+    text = b"".join(path.read_bytes() for path in _source_files(folder))
+    return b"".join(sorted(set(re.findall(rb"(?m)^#include <\w+>\n", text))))
 
 
 def build_library(folder: Path, cupti: Cupti | str, *, strict: bool = False) -> Path:
@@ -103,6 +119,7 @@ def build_library(folder: Path, cupti: Cupti | str, *, strict: bool = False) -> 
         _compile(folder, find_cupti(cupti) if isinstance(cupti, str) else cupti, scratch)
 
     built = cached_folder(f"native/{version}-{key}", fill, LIBRARY)
-    if strict and (warnings := (built / _WARNINGS).read_text()):
+    # A note alone is no warning. NVIDIA's headers print some with `#pragma message`.
+    if strict and _WARNING.search(warnings := (built / _WARNINGS).read_text()):
         raise ToolchainError(f"{folder} compiles against CUPTI {version} with warnings\n{warnings}")
     return built / LIBRARY
