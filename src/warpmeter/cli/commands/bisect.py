@@ -39,7 +39,7 @@ def bisect(
     profile: ProfileOption = "workstation",
     snakemake: SnakemakeOption = None,
 ) -> None:
-    """Find the commit or CUDA release that made a program slower, and why.
+    """Find which commit or CUDA release is slower, and why.
 
     Exits 0 if it is found, 2 if the ends keep to the rule, and 3 if that is not settled. The same
     command goes on after an interruption.

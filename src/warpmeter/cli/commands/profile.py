@@ -29,10 +29,11 @@ def profile(
     results: shared.ResultsOption = DEFAULT_RESULTS,
     format: shared.FormatOption = Format.table,
 ) -> None:
-    """Time one program's kernels, and count their work. With --pid, it is running already.
+    """Time one program's kernels, and count their work.
 
-    It runs once. --sample adds estimated counters to that execution, and --metrics exact ones
-    from further executions. Exits with 1 unless everything asked for was measured.
+    It runs once, or with --pid is running already. --sample adds estimated counters to that
+    execution, and --metrics exact ones from further executions. Exits with 1 unless everything
+    asked for was measured.
     """
     if standby:
         from warpmeter.workflows.oneshot import stand_by

@@ -53,9 +53,10 @@ def try_(
     results: ResultsOption = DEFAULT_RESULTS,
     format: FormatOption = Format.table,
 ) -> None:
-    """Patch fixes into a PyTorch job, measure them, and print the lines that are worth adding.
+    """Patch fixes into a PyTorch job, and measure them.
 
-    Each trial runs a few dozen steps and is then killed. It changes none of your files.
+    It prints the lines that are worth adding. Each trial runs a few dozen steps and is then killed.
+    It changes none of your files.
     """
     from warpmeter.analyses.views import Views
     from warpmeter.cli.run_progress import progress
