@@ -19,14 +19,20 @@ LAUNCHES = {
 }
 
 
-def mean_of_a_typical_run(project, cuda, kernel):
-    runs = (tabulate(read_capture(path)) for path in CAPTURES.glob(f"{project}-{cuda}-*.zip"))
-    return statistics.median(
-        statistics.mean(
-            r["duration_ns"] for r in run["launches"].to_pylist() if r["kernel"] == kernel
-        )
-        for run in runs
-    )
+def times_of_a_typical_run(project, cuda, kernel, steady):
+    """The kernel's mean in the steady steps, and the time of all launches of all kernels."""
+    means, totals = [], []
+    for path in CAPTURES.glob(f"{project}-{cuda}-*.zip"):
+        launches = tabulate(read_capture(path))["launches"].to_pylist()
+        own = [
+            row["duration_ns"]
+            for row in launches
+            for run_id, start, end in steady
+            if (row["run_id"], row["kernel"]) == (run_id, kernel) and start <= row["start_ns"] < end
+        ]
+        means.append(statistics.mean(own))
+        totals.append(sum(row["duration_ns"] for row in launches))
+    return statistics.median(means), statistics.median(totals)
 
 
 @pytest.mark.parametrize("project", LAUNCHES)
@@ -44,10 +50,18 @@ def test_cuda_changes_compares_a_project_s_own_kernels_and_cublas_s(tmp_path, pr
     assert set(rows("select nvcc, status, check_passed from runs")) == {
         (nvcc, "ok", True) for nvcc in ("13.0.88", "13.2.86")
     }
-    launches = rows("select distinct regexp_extract(kernel, '[a-z]+'), launches from kernels")
+    launches = rows(
+        "select distinct regexp_extract(kernel, '[a-z]+'), launches + launches_outside from kernels"
+    )
     assert sorted(launches) == sorted(LAUNCHES[project].items())
-    changes = rows("select kernel, cuda_before, cuda, runs, duration_change_pct from cuda_changes")
+    # One run of make has 18 steady steps and the others 16, which must sway neither change.
+    steady = rows("select run_id, start_ns, start_ns + duration_ns from steps where steady")
+    changes = rows(
+        "select kernel, cuda_before, cuda, runs, duration_change_pct, total_change_pct "
+        "from cuda_changes"
+    )
     assert [row[1:4] for row in changes] == [("13.0", "13.2", 3)] * len(launches)
-    for kernel, *versions, _, change in changes:
-        before, after = (mean_of_a_typical_run(project, cuda, kernel) for cuda in versions)
-        assert change == pytest.approx(100 * (after / before - 1))
+    for kernel, *versions, _, change, total_change in changes:
+        times = (times_of_a_typical_run(project, cuda, kernel, steady) for cuda in versions)
+        expected = [100 * (after / before - 1) for before, after in zip(*times, strict=True)]
+        assert [change, total_change] == pytest.approx(expected)

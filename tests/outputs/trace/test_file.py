@@ -79,7 +79,10 @@ def test_a_real_run_comes_back_the_same(tmp_path, capture_tables, name):
 def test_every_fact_that_an_analysis_of_time_reads_is_in_a_trace():
     read = {view for analysis in analyses() for view in analysis.reads} & SCHEMAS.keys()
     inside_kernels = {"regions", "lines", "instructions", "derived"}
-    assert [view for view in read - inside_kernels - {*CATEGORIES} if "project" not in view] == []
+    # Which fixes a job was offered and ran with: no event of a timeline.
+    of_trials = {"trial_offers", "trial_runs"}
+    missing = read - inside_kernels - of_trials - {*CATEGORIES}
+    assert [view for view in missing if "project" not in view] == []
 
 
 def test_odd_names_lost_times_and_several_runs_come_back(tmp_path):
