@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from places import TESTS
+from places import CAPTURES
 from stored_tables import answered
 
 from benchmarks.accuracy import INSTRUCTIONS, READ, Side, accuracy, peer_side
@@ -24,8 +24,9 @@ def side(tables):
 
 
 @cache
-def stages(method):
-    (path,) = shipped.RECORDINGS.glob(f"stages-{method}-*.zip")
+def stages(method, folder=CAPTURES / "sampling"):
+    """The demo's program on an H100, or its recording."""
+    (path,) = folder.glob(f"stages-{method}*.zip")
     return answered(tabulate(read_capture(path)))
 
 
@@ -83,6 +84,19 @@ def test_the_demos_kernels_get_their_counts_and_their_bounds(kernel, bound):
     (row,) = own("sampled", "kernels")
     assert sampled["per_launch"] == pytest.approx(counted["per_launch"], rel=0.03)
     assert (row["bound"], row["method"], row["mean_ns"] > 10_000) == (bound, "sampled", True)
+
+
+def test_the_counts_of_the_demos_recording_lie_in_the_intervals_of_its_samples():
+    sampled, counted = (
+        {
+            row["kernel"]: row
+            for row in stages(method, shipped.RECORDINGS)["kernel_metrics"].to_pylist()
+            if row["metric"] == INSTRUCTIONS
+        }
+        for method in ("sampled", "counted")
+    )
+    for kernel in ("scale", "polynomial", "products"):
+        assert sampled[kernel]["low"] < counted[kernel]["per_launch"] < sampled[kernel]["high"]
 
 
 def test_arithmetic_that_samples_cannot_see_is_a_limit_and_not_zero():
