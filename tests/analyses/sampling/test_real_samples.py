@@ -39,7 +39,7 @@ def test_a_training_step_agrees_with_its_exact_counts(capture_tables):
 
 
 def test_the_step_on_another_card_agrees_with_nsight_compute(capture_tables):
-    peer = lzma.decompress((TESTS / "captures/sampling/training-h200.peer.json.xz").read_bytes())
+    peer = lzma.decompress((CAPTURES / "sampling/training-h200.peer.json.xz").read_bytes())
     sampled = side(answered(capture_tables("sampling/training-h200")))
     found = accuracy(sampled, peer_side(json.loads(peer)), H200_DRAM_BYTES_PER_S)["all"]
     assert found.instructions_close >= 0.9

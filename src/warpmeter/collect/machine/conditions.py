@@ -1,16 +1,15 @@
 """Watches clocks, throttling and other processes through NVML. It changes nothing."""
 
-import threading
 from collections.abc import Collection, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from types import TracebackType
 from typing import Any, Self
 
 import pynvml as nvml
 
 from warpmeter.collect.manifest import Conditions
 from warpmeter.hardware.gpus import Card
+from warpmeter.support.periodic import periodically
 
 SAMPLE_PERIOD_S = 0.1
 
@@ -41,28 +40,21 @@ def _throttling(handle: Any) -> int:
         return int(nvml.nvmlDeviceGetCurrentClocksThrottleReasons(handle))
 
 
-class Watch:
+class Watch(ExitStack):
     """Samples the cards for as long as it is entered, starting before the program does."""
 
     def __init__(self, cards: Sequence[Card]) -> None:
+        super().__init__()
         self._handles: dict[str, Any] = {}
         for card in cards:
             with suppress(nvml.NVMLError):
                 self._handles[card.uuid] = nvml.nvmlDeviceGetHandleByIndex(card.index)
         self._samples = {uuid: _Samples() for uuid in self._handles}
-        self._over = threading.Event()
-        self._thread = threading.Thread(target=self._keep_sampling, daemon=True)
 
     def __enter__(self) -> Self:
         self._sample(clocks=False)
-        self._thread.start()
+        self.enter_context(periodically(SAMPLE_PERIOD_S, lambda: self._sample(clocks=True)))
         return self
-
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        self._over.set()
-        self._thread.join()
 
     def conditions(
         self, used: Collection[str], own_processes: int, attached: bool = False
@@ -87,10 +79,6 @@ class Watch:
             throttle_reasons=tuple(reasons) if masks else None,
             other_processes=max(others, default=None),
         )
-
-    def _keep_sampling(self) -> None:
-        while not self._over.wait(SAMPLE_PERIOD_S):
-            self._sample(clocks=True)
 
     def _sample(self, *, clocks: bool) -> None:
         for uuid, handle in self._handles.items():

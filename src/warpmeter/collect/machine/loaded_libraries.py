@@ -1,11 +1,10 @@
 """Which cuBLAS and other libraries the program's CUDA processes have loaded, seen from outside."""
 
 import os
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
+from warpmeter.support.periodic import periodically
 from warpmeter.toolchains.libraries import library_at
 
 # Making a context takes several times as long, so every process that uses a GPU is seen.
@@ -26,21 +25,8 @@ class LoadedLibraries:
         found = {library_at(Path(file)) for file in self._files.copy()}
         return tuple(sorted(filter(None, found))) if self._files else None
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        over = threading.Event()
-
-        def watch() -> None:
-            while not over.wait(LOOK_EVERY_S):
-                self.look()
-
-        thread = threading.Thread(target=watch, daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            over.set()
-            thread.join()
+    def watching(self) -> AbstractContextManager[None]:
+        return periodically(LOOK_EVERY_S, self.look)
 
     def look(self) -> None:
         for pid in (int(log.stem) for log in self._logs.glob("*.jsonl") if log.stem.isdecimal()):

@@ -2,14 +2,15 @@
 
 import os
 import struct
-import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from enum import IntEnum
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
+
+from warpmeter.support.periodic import periodically
 
 # As native/window.cpp reads them: the wish, when the orders lapse, and the anchors.
 MOST_ANCHORS = 64
@@ -46,26 +47,14 @@ class Orders:
         padded = [*anchors, *[Anchor(0, 0, 0)] * MOST_ANCHORS][:MOST_ANCHORS]
         self._write(_ANCHORS_AT, list(chain.from_iterable(padded)))
 
-    @contextmanager
-    def leased(self) -> Iterator[None]:
+    def leased(self) -> AbstractContextManager[None]:
         """They lapse unless this process keeps running, however it ends or is stopped."""
-        over = threading.Event()
 
         def renew() -> None:
             self._write(_LAPSE_AT, [time.monotonic_ns() + round(LEASE_S * 1e9)])
 
-        def keep_renewing() -> None:
-            while not over.wait(LEASE_S / 10):
-                renew()
-
         renew()
-        thread = threading.Thread(target=keep_renewing, daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            over.set()
-            thread.join()
+        return periodically(LEASE_S / 10, renew)
 
     def _write(self, offset: int, numbers: Sequence[int]) -> None:
         with self.path.open("r+b") as file:
