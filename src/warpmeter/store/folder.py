@@ -24,7 +24,7 @@ from warpmeter.store.parquet import DamagedFileError, TableWriter, describe, rea
 from warpmeter.store.receipts import SUFFIX, Receipt, Seal, checksum, layout_of, read_receipt
 from warpmeter.store.schemas import SCHEMAS, Schemas
 from warpmeter.store.staging import staged
-from warpmeter.support.progress import MANY, with_progress
+from warpmeter.support.progress import with_progress
 
 Pieces = Mapping[str, pa.Table] | Iterable[tuple[str, pa.Table]]
 """Tables by view. A view may come in many pieces."""
@@ -35,6 +35,8 @@ ADDED = "added-"
 RUNS_FILE = "runs.parquet"
 # What every experiment has.
 RECORD, TABLE = "experiment.json", "experiments.parquet"
+# After fewer rows, the memory to return is not worth the time to get it back.
+_MANY_ROWS = 1_000_000
 
 
 def view_of(name: str) -> str:
@@ -234,7 +236,7 @@ def _write(
             rows[view] += len(table)
         for writer in writers.values():
             writer.finish(durable=durable)
-    if rows.total() > MANY["rows"] * 10:
+    if rows.total() > _MANY_ROWS:
         _return_memory()
     return {
         file_name(view): Seal(checksum(folder / file_name(view)), n, layout_of(schemas[view].names))

@@ -124,8 +124,8 @@ def read_as(path: Path, schema: pa.Schema) -> Iterator[pa.Table]:
         stored = set(file.schema_arrow.names)
         wanted = [name for name in names if name in stored]
         for group in range(file.num_row_groups):
-            is_large = file.metadata.row_group(group).num_rows > ROWS_PER_GROUP // 4
-            piece = file.read_row_group(group, wanted, use_threads=is_large)
+            # Each thread keeps memory of its own, which a small file does not repay.
+            piece = file.read_row_group(group, wanted, use_threads=file.num_row_groups > 1)
             # A row group's dictionaries are already as `encoded_text` would make them.
             if piece.schema.types == types and all(one.num_chunks == 1 for one in piece.columns):
                 yield pa.Table.from_arrays(piece.columns, schema=schema)
