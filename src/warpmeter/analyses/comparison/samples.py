@@ -93,23 +93,31 @@ class Samples:
         if self.kind == "line":
             return {}
         run = self.cell.typical.stored
-        table = run.read("launches", [self.kind, "device", "duration_ns", "in_scope"])
-        placed = run.read("launch_steps", ["in_stretch", "step"])
-        steady = (reals(placed, "in_stretch") > 0) & self.per_step
-        code, names = codes(table, self.kind)
-        is_outside = (reals(table, "in_scope") != 0) & (np.bincount(code, steady)[code] == 0)
-        device = integers(table, "device") - MISSING
-        key = code * (device.max(initial=0) + 1) + device
+
+        def column(view: str, name: str) -> Reals:
+            """One at a time, since each has a value for every launch."""
+            return reals(run.read(view, [name]), name)
+
+        steady = (column("launch_steps", "in_stretch") > 0) & self.per_step
+        code, names = codes(run.read("launches", [self.kind]), self.kind)
+        is_outside = (column("launches", "in_scope") != 0) & (np.bincount(code, steady) == 0)[code]
+        key = integers(run.read("launches", ["device"]), "device") - MISSING
+        devices = int(key.max(initial=0)) + 1
         # NumPy sorts narrow integers in linear time.
-        rows = np.argsort(key.astype(np.min_scalar_type(key.max(initial=0))), kind="stable")
+        key = (code * devices + key).astype(np.min_scalar_type(len(names) * devices))
+        del code
+        rows = np.argsort(key, kind="stable")
         rows = rows[(steady | is_outside)[rows]]
-        step = np.where(steady, integers(placed, "step"), MISSING)[rows]
-        opens = (step == MISSING) | (steady_steps(run) < FEWEST_STEPS)
-        opens |= (np.diff(key[rows], prepend=MISSING) != 0) | (np.diff(step, prepend=MISSING) != 0)
+        key, step = key[rows], np.where(steady, column("launch_steps", "step"), np.nan)[rows]
+        opens = np.full(len(rows), steady_steps(run) < FEWEST_STEPS)
+        # A launch with no step equals no other.
+        opens[1:] |= (key[1:] != key[:-1]) | (step[1:] != step[:-1])
+        opens[:1] = True
         firsts = np.flatnonzero(opens)
-        sums = np.add.reduceat(reals(table, "duration_ns")[rows], firsts)
+        del step
+        sums = np.add.reduceat(column("launches", "duration_ns")[rows], firsts)
         means = sums / np.diff(firsts, append=len(rows))
-        ends = np.cumsum(np.bincount(code[rows[firsts]], minlength=len(names)))
+        ends = np.cumsum(np.bincount(key[firsts] // devices, minlength=len(names)))
         return dict(zip(names, np.split(means, ends), strict=False))
 
     @cached_property
