@@ -1,5 +1,7 @@
+import fcntl
 import gc
 import os
+import shutil
 import sys
 from functools import cache
 from pathlib import Path
@@ -8,11 +10,15 @@ import pytest
 from kept_captures import copy_neutralized
 
 from warpmeter import cli
-from warpmeter.collect.capture import read_capture
+from warpmeter.analyses.views import Views
+from warpmeter.collect.capture import copy_as_recorded, read_capture
 from warpmeter.hardware.gpus import cards
-from warpmeter.sources.capture.run import tabulate
+from warpmeter.sources.capture.run import store_capture, tabulate
+from warpmeter.store.results import Results
+from warpmeter.support import shipped
 from warpmeter.support.own_process import seldom_collect_garbage
 from warpmeter.toolchains.cache import cache_root
+from warpmeter.workflows.rebuilding import rebuild
 
 TESTS = Path(__file__).parent
 LONGEST = ("test_slurm.py", "test_faults.py", "test_native.py", "test_server.py")
@@ -53,6 +59,43 @@ def shared():
 def capture_tables():
     """The tables of a real capture, by its name under tests/captures."""
     return cache(lambda name: tabulate(read_capture(TESTS / "captures" / f"{name}.zip")))
+
+
+def _filled_once(tmp_path_factory, fill):
+    """One worker fills the folder for all of them."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / fill.__name__
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            fill(Results(scratch := tmp_path_factory.mktemp("filling")))
+            scratch.rename(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def stored_demo(tmp_path_factory):
+    """A results folder to copy: the demo's recordings as e001, with all answers."""
+
+    def stored_demo(results):
+        for path in sorted(shipped.RECORDINGS.glob("*.zip")):
+            request = read_capture(path).manifest.request
+            copy_as_recorded(path, request, results.capture_path(path.stem))
+            store_capture(results, path.stem)
+        Views(results, results.add_experiment("demo", results.keys())).refresh()
+
+    return _filled_once(tmp_path_factory, stored_demo)
+
+
+@pytest.fixture(scope="session")
+def rebuilt_format_1(tmp_path_factory):
+    """A results folder to copy, with every kind of table."""
+
+    def rebuilt_format_1(results):
+        shutil.unpack_archive(TESTS / "store/format-1.zip", results.root)
+        assert rebuild(results).problems == []
+
+    return _filled_once(tmp_path_factory, rebuilt_format_1)
 
 
 @pytest.fixture(scope="session")

@@ -15,14 +15,11 @@ from typer.testing import CliRunner
 import warpmeter
 from warpmeter.analyses.views import Views
 from warpmeter.cli import build_app
-from warpmeter.collect.capture import copy_as_recorded, read_capture
 from warpmeter.outputs.html import write_report
 from warpmeter.outputs.mlflow.mirror import sync
 from warpmeter.outputs.mlflow.tracking import tracking_for
 from warpmeter.outputs.terminal.projection import print_projection
-from warpmeter.sources.capture.run import store_capture
 from warpmeter.store.results import Results
-from warpmeter.support import shipped
 from warpmeter.workflows.projecting.project import project
 
 BYTES = "dram__bytes_read.sum"
@@ -33,11 +30,9 @@ LINE = re.compile(
 )
 
 
-def demo(results, _):
-    for path in sorted(shipped.RECORDINGS.glob("*.zip")):
-        copy_as_recorded(path, read_capture(path).manifest.request, results.capture_path(path.stem))
-        store_capture(results, path.stem)
-    return results.add_experiment("demo", results.keys())
+def demo(results, request):
+    shutil.copytree(request.getfixturevalue("stored_demo"), results.root, dirs_exist_ok=True)
+    return results.experiment()
 
 
 def sweep(results, _):

@@ -14,7 +14,6 @@ from warpmeter.cli import build_app
 from warpmeter.store.merge import merge
 from warpmeter.store.results import Results
 from warpmeter.support.errors import InputError
-from warpmeter.workflows.rebuilding import rebuild
 
 FORMAT_1 = Path(__file__).with_name("format-1.zip")
 
@@ -31,12 +30,9 @@ def everything(root):
 
 
 @pytest.fixture(scope="module")
-def whole(tmp_path_factory):
+def whole(rebuilt_format_1):
     """A folder with every kind of table, and all that it holds."""
-    root = tmp_path_factory.mktemp("whole")
-    shutil.unpack_archive(FORMAT_1, root)
-    assert rebuild(Results(root)).problems == []
-    return root, everything(root)
+    return rebuilt_format_1, everything(rebuilt_format_1)
 
 
 @pytest.fixture

@@ -44,6 +44,13 @@ def results(tmp_path):
     return Results(tmp_path / "old")
 
 
+@pytest.fixture(scope="module")
+def connection(tmp_path_factory):
+    root = tmp_path_factory.mktemp("old")
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), root)
+    return connect(Results(root))
+
+
 def test_every_view_keeps_its_rows(results):
     assert {view: len(Views(results).table(view)) for view in ROWS} == ROWS
     assert [e.name for e in results.experiments()] == ["matrix", "inside", "tiles"]
@@ -64,8 +71,8 @@ def test_every_view_keeps_its_rows(results):
         ),
     ],
 )
-def test_queries_keep_their_answers(results, query, rows):
-    assert set(connect(results).sql(query).fetchall()) == rows
+def test_queries_keep_their_answers(connection, query, rows):
+    assert set(connection.sql(query).fetchall()) == rows
 
 
 def test_its_captures_can_be_tabulated_again(results):

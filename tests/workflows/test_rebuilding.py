@@ -25,11 +25,8 @@ def root(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def rebuilt(tmp_path_factory):
-    root = tmp_path_factory.mktemp("rebuilt")
-    shutil.unpack_archive(TESTS / "store/format-1.zip", root)
-    rebuild(Results(root))
-    return root, tables(root)
+def rebuilt(rebuilt_format_1):
+    return rebuilt_format_1, tables(rebuilt_format_1)
 
 
 def tables(root):
