@@ -21,7 +21,14 @@ from warpmeter.toolchains.cache import cache_root
 from warpmeter.workflows.rebuilding import rebuild
 
 TESTS = Path(__file__).parent
-LONGEST = ("test_slurm.py", "test_faults.py", "test_native.py", "test_server.py")
+LONGEST = (
+    "test_slurm.py",
+    "test_faults.py",
+    "test_native.py",
+    "test_server.py",
+    "test_programs.py",
+    "test_bisect.py",
+)
 
 pytest.register_assert_rewrite(
     "idle_checks", "program_cases", "region_checks", "shared_memory_checks"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import numpy as np
 import pytest
 from places import TESTS
 
@@ -78,13 +79,12 @@ def _assert_headline(views, run_id, kernels):
             for where, start, end, view, in_scope in work
             if where == device
         )
+        start, end, is_asked = np.array(here, np.int64).reshape(-1, 3).T
+        uncovered_from = np.maximum(start, np.maximum.accumulate(np.r_[start[:1], end[:-1]]))
         busy = 0
         for first, last in own:
-            reached = first
-            for start, end, is_asked in here:
-                in_table += (end - start) * (is_asked and first <= start < last)
-                busy += max(min(end, last) - max(start, reached), 0)
-                reached = max(reached, end)
+            in_table += ((end - start) * is_asked)[(first <= start) & (start < last)].sum()
+            busy += (np.minimum(end, last) - np.maximum(uncovered_from, first)).clip(0).sum()
         assert activity["busy_ns"] == busy
         parts = total([activity], "busy_ns", "idle_ns", "unseen_ns", "profiling_ns")
         assert parts == same(sum(last - first for first, last in own))

@@ -51,8 +51,8 @@ def runs(draw):
     return run_of(*(launch() for _ in range(LAUNCHES)))
 
 
-def times(run, source, target, column="projected_ns"):
-    return reals(project_run(run, source, target)["projections"], column)
+def times(run, source, target):
+    return reals(project_run(run, source, target)["projections"], "projected_ns")
 
 
 @seeded
@@ -90,5 +90,6 @@ def test_names_other_than_a_library_s_change_no_number(run, source, target):
     ]
     column = launches.schema.get_field_index("kernel")
     renamed = {**run, "launches": launches.set_column(column, "kernel", [names])}
+    ours, theirs = (project_run(one, source, target)["projections"] for one in (run, renamed))
     for column in ("projected_ns", "high_ns"):
-        assert (times(renamed, source, target, column) == times(run, source, target, column)).all()
+        assert (reals(ours, column) == reals(theirs, column)).all()
