@@ -2,11 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from typing import IO
 
 from warpmeter.collect.manifest import Manifest
 from warpmeter.support.redaction import Secrets
+
+Opener = Callable[[str], AbstractContextManager[IO[bytes]]]
 
 _OUTPUT, _SOURCE, _LOGS = ".txt", ".source", (".jsonl", ".tags")
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
@@ -18,6 +22,24 @@ _FREE_TEXTS = re.compile(
 
 def is_output(name: str) -> bool:
     return name.endswith(_OUTPUT)
+
+
+def holds_secret(manifest: Manifest, names: Iterable[str], opened: Opener) -> bool:
+    """Of a log, which can be very long, only the free texts are kept in memory."""
+    files = {}
+    for name in (name for name in names if name.endswith((_OUTPUT, _SOURCE, *_LOGS))):
+        with opened(name) as file:
+            files[name] = _free_texts(file) if name.endswith(_LOGS) else file.read()
+    return without_secrets(manifest, files, Secrets(environment={})) != (manifest, files)
+
+
+def _free_texts(log: IO[bytes]) -> bytes:
+    found: dict[str, None] = {}
+    while block := log.read(1 << 20) + log.readline():
+        if b'nvtx"' in block or b'why"' in block:
+            text = block.decode(errors="surrogateescape")
+            found |= dict.fromkeys(one[0] for one in _FREE_TEXTS.finditer(text))
+    return "\n".join(found).encode(errors="surrogateescape")
 
 
 def without_secrets(

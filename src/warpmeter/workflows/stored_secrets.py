@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warpmeter.collect.capture import read_capture, write_capture
-from warpmeter.collect.capture_secrets import without_secrets
+from warpmeter.collect.capture_secrets import holds_secret
 from warpmeter.sources.imports.kept import kept_secret, remove_kept_secrets
 from warpmeter.store.results import Results
 from warpmeter.support.atomic import atomic_file
@@ -40,8 +40,7 @@ def holders(results: Results, keys: Iterable[str]) -> Iterator[Holder]:
 def _of_run(results: Results, key: str) -> Iterator[Holder]:
     if (path := results.capture_path(key)).exists():
         capture, secrets = read_capture(path), Secrets(environment={})
-        manifest, texts = without_secrets(capture.manifest, capture.files(), secrets)
-        if manifest != capture.manifest or any(capture.read(n) != t for n, t in texts.items()):
+        if holds_secret(manifest := capture.manifest, capture.names, capture.open):
             yield Holder(path, partial(write_capture, path, manifest, capture.files(), secrets))
     elif kept := kept_secret(results, key):
         yield Holder(kept, partial(remove_kept_secrets, results, key))
