@@ -14,11 +14,9 @@ import typer
 from typer.testing import CliRunner
 
 from warpmeter.cli import build_app
-from warpmeter.collect.capture import copy_as_recorded, read_capture
 from warpmeter.outputs.sql.query import run_sql
 from warpmeter.sources.capture.run import store_capture
 from warpmeter.store.results import Results
-from warpmeter.support import shipped
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -68,15 +66,10 @@ def can_run(arguments):
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
+def demo(tmp_path_factory, stored_demo):
     """The demo as e001, and then some of its runs again as later experiments."""
-    results = Results(tmp_path_factory.mktemp("docs") / "results")
-    keys = []
-    for path in sorted(shipped.RECORDINGS.glob("*.zip")):
-        keys.append(path.stem)
-        copy_as_recorded(path, read_capture(path).manifest.request, results.capture_path(path.stem))
-        store_capture(results, path.stem)
-    results.add_experiment("demo", keys)
+    results = Results(shutil.copytree(stored_demo, tmp_path_factory.mktemp("docs") / "results"))
+    keys = results.experiment().keys
     for number in range(1, EXPERIMENTS):
         results.add_experiment(f"part{number}", keys[-8 * number :])
     return results
