@@ -38,8 +38,9 @@ class Groups:
         rows = self._metric_rows.get((group["cell_id"], group["name"]))
         if rows is None:
             return []
-        own = self.all_metrics.take(rows).drop_columns(["name", "cell_id"]).to_pylist()
-        return [row for row in own if row["source"] in (sources or ("counter", "ratio"))]
+        own = self.all_metrics.take(rows).drop_columns(["name", "cell_id"])
+        wanted = [equals(own, "source", source) for source in sources or ("counter", "ratio")]
+        return own.filter(np.logical_or.reduce(wanted)).to_pylist()
 
     def stretch(self, cell: Row) -> Row:
         """Empty for a run without launches."""
