@@ -1,4 +1,5 @@
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -15,14 +16,24 @@ def browser():
         yield playwright.chromium.launch(executable_path=program)
 
 
-def pages(browser):
+@pytest.fixture(scope="module")
+def window(browser):
+    """Kept open by an empty page, since a new window takes Chromium a second."""
+
+    @cache
+    def opened(phone):
+        size = {"width": 400, "height": 800} if phone else {"width": 1280, "height": 900}
+        return browser.new_context(offline=True, viewport=size, has_touch=phone).new_page().context
+
+    return opened
+
+
+def pages(window):
     """Opens a file offline. Any script error, dialog or further request fails the test."""
-    contexts, trouble = [], []
+    tabs, trouble = [], []
 
     def opened(path, *, phone=False):
-        size = {"width": 400, "height": 800} if phone else {"width": 1280, "height": 900}
-        contexts.append(browser.new_context(offline=True, viewport=size, has_touch=phone))
-        page = contexts[-1].new_page()
+        tabs.append(page := window(phone).new_page())
         page.on("pageerror", trouble.append)
         page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
         page.on("console", lambda line: line.type == "error" and trouble.append(line.text))
@@ -31,8 +42,8 @@ def pages(browser):
         return page
 
     yield opened
-    for context in contexts:
-        context.close()
+    for page in tabs:
+        page.close()
     assert trouble == []
 
 
