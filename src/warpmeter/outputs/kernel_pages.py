@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from warpmeter.analyses.views import Views
 from warpmeter.support.quantities import LEAST_SHARE, scaled_text, time_text
+from warpmeter.support.rows import grouped
 
 Row = Mapping[str, Any]
 Key = tuple[str, Any]
@@ -81,10 +82,7 @@ def kernel_pages(views: Views, details: Sequence[Row], listings: int | None = No
 def _grouped(table: pa.Table, column: str, kept: set[Key]) -> dict[Key, list[Row]]:
     keys = zip(table["run_id"].to_pylist(), table[column].to_pylist(), strict=True)
     places = [place for place, key in enumerate(keys) if key in kept]
-    found: dict[Key, list[Row]] = {}
-    for row in table.take(places).to_pylist() if places else ():
-        found.setdefault((row["run_id"], row[column]), []).append(row)
-    return found
+    return dict(grouped(table.take(places).to_pylist() if places else (), "run_id", column))
 
 
 def costliest(instructions: Sequence[Row], most: int) -> list[Row]:

@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, NoReturn
 from warpmeter.collect.capture import new_run_id
 from warpmeter.collect.injection import collector, standby_environment
 from warpmeter.collect.interruptions import storing_first
-from warpmeter.collect.machine.provenance import built_source, git_state
-from warpmeter.collect.request import Invocation, Request, Source
+from warpmeter.collect.machine.provenance import built_source, command_source, git_state
+from warpmeter.collect.request import Invocation, Request
 from warpmeter.collect.run import check_metrics, collect, usable_cards
 from warpmeter.experiment.best import with_best_values
 from warpmeter.experiment.cell import Cell, program_name
-from warpmeter.experiment.options import Options, declared
+from warpmeter.experiment.options import Options
 from warpmeter.support.errors import InputError
 from warpmeter.support.findings import texts
 from warpmeter.support.redaction import as_text
@@ -37,8 +37,6 @@ if TYPE_CHECKING:
 WORLD_SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 # How long --pid records, unless it is told.
 ATTACHED_S = 5.0
-# What decides the program and the collector that sleeps in it.
-STANDBY_OPTIONS = ("cupti", "cuda", "flags")
 # What storing and summing up a run import, apart from each analysis's own module.
 LATER_MODULES = (
     "warpmeter.sources.capture.run",
@@ -89,13 +87,6 @@ class Storing:
 
 def stand_by(program: Sequence[str], options: Options) -> NoReturn:
     """Becomes the program, with a collector in it that sleeps."""
-    if given := [
-        x.flags[0]
-        for x in declared(Options)
-        if x.name not in STANDBY_OPTIONS and x.flags and getattr(options, x.name) != x.default
-    ]:
-        fix = "Give it to `warpmeter profile --pid`, which does the recording."
-        raise InputError(f"--standby records nothing, so {given[0]} has no effect", fix)
     request, invocation = _prepare(program, options)
     variables = standby_environment(collector(find_cupti(request.cell.cupti)))
     print(
@@ -136,8 +127,7 @@ def _prepare(program: Sequence[str], options: Options) -> tuple[Request, Invocat
     request = request_for(options, program, build)
     check_metrics(request, gpu.chip)
     if build is None:
-        commit, dirty = git_state(Path())
-        source = Source(git_commit=commit, git_dirty=dirty)
+        source = command_source(Path())
         return request, Invocation(
             tuple(program), env=options.env, source=source, all_cards=True, interactive=True
         )
@@ -163,12 +153,11 @@ def _prepare_running(
     running = running_program(pid)
     if not (options.duration or options.steps or options.capture_range):
         options = replace(options, duration=ATTACHED_S)
-    commit, dirty = git_state(running.cwd)
     return request_for(options, running.argv), Invocation(
         running.argv,
         cwd=running.cwd,
         env=running.environment,
-        source=Source(git_commit=commit, git_dirty=dirty),
+        source=command_source(running.cwd),
         all_cards=True,
         pids=running.pids,
         interactive=True,

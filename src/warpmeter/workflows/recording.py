@@ -8,8 +8,8 @@ from pathlib import Path
 
 from warpmeter.analyses.views import Views
 from warpmeter.collect.attach.recording import recording
-from warpmeter.collect.machine.provenance import git_state
-from warpmeter.collect.request import Invocation, Source
+from warpmeter.collect.machine.provenance import command_source
+from warpmeter.collect.request import Invocation
 from warpmeter.collect.run import timing_pass
 from warpmeter.experiment.options import Options
 from warpmeter.store.results import Experiment
@@ -30,8 +30,7 @@ def record(
     if "WARPMETER_PLAN" in os.environ:
         cause = "record() was called in a program that warpmeter is profiling already"
         raise InputError(cause, "Run the program by itself.")
-    commit, dirty = git_state(Path())
-    source = Source(git_commit=commit, git_dirty=dirty)
+    source = command_source(Path())
     invocation = Invocation(
         tuple(sys.orig_argv or ["python"]), source=source, all_cards=True, pids=(os.getpid(),)
     )

@@ -54,7 +54,3 @@ def bisect(
     rules, extra = fail_if or (), snakemake or ()
     asking = Asking(options, folder, extra, until.value, rules, max_runs, max_minutes)
     raise typer.Exit(find_change(asking, good, bad))
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(bisect)

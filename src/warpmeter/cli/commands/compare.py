@@ -19,10 +19,6 @@ class CompareFormat(StrEnum):
 EXIT_STATUS = {"passed": 0, "failed": 1, "unsettled": 3}
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(compare)
-
-
 def compare(
     before: Annotated[str, typer.Argument(metavar="A", help="The baseline.")],
     after: Annotated[str, typer.Argument(metavar="B", help="What to hold against it.")],

@@ -1,5 +1,6 @@
 """`warpmeter profile`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -7,13 +8,10 @@ import typer
 from warpmeter.cli import options as shared
 from warpmeter.cli.collecting import collecting, say_stored
 from warpmeter.cli.options import DEFAULT_RESULTS
-from warpmeter.cli.run_options import with_options
+from warpmeter.cli.run_options import as_flags, with_options
 from warpmeter.experiment.options import Options
 from warpmeter.outputs.formats import Format, GroupBy
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(profile)
+from warpmeter.support.errors import InputError
 
 
 @with_options()
@@ -36,6 +34,10 @@ def profile(
     asked for was measured.
     """
     if standby:
+        # Those three decide the program, and the collector that sleeps in it.
+        if stray := as_flags(replace(options, cupti=None, cuda=None, flags=())):
+            fix = "Give it to `warpmeter profile --pid`, which does the recording."
+            raise InputError(f"--standby records nothing, so {stray[0]} has no effect", fix)
         from warpmeter.workflows.oneshot import stand_by
 
         stand_by(program or (), options)

@@ -122,7 +122,3 @@ def run(
     all_ok = conclude(plan, stage, format)
     if strict and not all_ok:
         raise typer.Exit(1)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(run)

@@ -14,10 +14,6 @@ from warpmeter.support.errors import InputError
 LAUNCHERS = {"torchrun", "torch.distributed.run", "accelerate", "deepspeed", "mpirun"}
 
 
-def register(app: typer.Typer) -> None:
-    app.command("try")(try_)
-
-
 def try_(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND", show_default=False)],
     fix: Annotated[

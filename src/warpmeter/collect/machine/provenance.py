@@ -31,6 +31,12 @@ def git_state(folder: Path) -> tuple[str | None, bool | None]:
     return commit, any(not line.startswith("#") for line in lines)
 
 
+def command_source(folder: Path) -> Source:
+    """Of a program that warpmeter did not build, and that runs in this folder."""
+    commit, dirty = git_state(folder)
+    return Source(git_commit=commit, git_dirty=dirty)
+
+
 def built_source(build: Compilation, git: tuple[str | None, bool | None]) -> Source:
     return Source(
         nvcc=build.nvcc,
