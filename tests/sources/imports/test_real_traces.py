@@ -1,6 +1,10 @@
 """Other people's traces. The right values were summed with Python's `json` and `sqlite3`."""
 
+import math
+
 import pytest
+
+from warpmeter.support.operator_inputs import Tensor, parse
 
 RIGHT = {
     "alexnet.json.gz": (79, 10_692_000),
@@ -24,6 +28,19 @@ def test_time_by_operator(read, shared):
     rows = read(shared / "traces" / "alexnet.json.gz")("launches", "operator duration_ns")
     for operator, right in {"aten::cudnn_convolution": 5_371_000, "aten::addmm": 2_660_000}.items():
         assert sum(time for name, time in rows if name == operator) == right
+
+
+def test_the_shapes_give_the_products_and_their_flops(read, shared):
+    rows = read(shared / "traces" / "qwen_shapes.json.gz")
+    inputs = {key: parse(text) for key, text in rows("operator_inputs", "inputs arguments")}
+    calls = set(rows("launches", "operator operator_call inputs"))
+    products = [
+        [each.sizes for each in inputs[key] if isinstance(each, Tensor)][-2:]
+        for name, _, key in calls
+        if name in ("aten::mm", "aten::addmm", "aten::bmm")
+    ]
+    flops = sum(2 * math.prod(left) * right[-1] for left, right in products)
+    assert (len(products), flops) == (169, 5_514_536_717_248)
 
 
 def test_two_ranks_are_one_run(read, shared):

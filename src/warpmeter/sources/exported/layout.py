@@ -20,6 +20,7 @@ CATEGORIES = {
     "findings": "finding",
     "untraced_steps": "untraced_step",
     "windows": "window",
+    "operator_inputs": "operator_inputs",
     "host_samples": "host_sample",
     "host_stacks": "host_stack",
 }

@@ -8,6 +8,7 @@ from typing import Any, cast
 import msgspec
 
 from warpmeter.sources.kineto.header import read_header
+from warpmeter.sources.kineto.inputs import arguments_text
 from warpmeter.sources.kineto.python import frame_of, module_of, plain_frame
 from warpmeter.sources.kineto.work import WorkArguments, describe
 from warpmeter.sources.kineto.xla import XlaReader
@@ -24,12 +25,17 @@ BACKWARD_STEP = "autograd::engine::evaluate_function"
 _RANGES = ("ProfilerStep#", "Optimizer.")
 _STEP_NUMBER = re.compile(r"(?<=^ProfilerStep)#\d+$")
 _METRIC = re.compile(r"[a-z0-9]+__\w+")
+_EMPTY = msgspec.Raw(b"[]")
 
 
 class _Arguments(msgspec.Struct, gc=False):
     correlation: int = MISSING
     sequence: int = msgspec.field(name="Sequence number", default=MISSING)
     forward_thread: int = msgspec.field(name="Fwd thread id", default=0)
+    types: msgspec.Raw = msgspec.field(name="Input type", default=_EMPTY)
+    sizes: msgspec.Raw = msgspec.field(name="Input Dims", default=_EMPTY)
+    strides: msgspec.Raw = msgspec.field(name="Input Strides", default=_EMPTY)
+    values: msgspec.Raw = msgspec.field(name="Concrete Inputs", default=_EMPTY)
 
 
 _arguments = msgspec.json.Decoder(_Arguments, strict=False).decode
@@ -105,6 +111,11 @@ class KinetoReader:
             key = (thread, str(arguments.forward_thread))
             self._trace.backward.add(start, end, key, arguments.sequence)
         link = MISSING if arguments.forward_thread else arguments.sequence
+        text = None
+        if arguments.sizes is not _EMPTY:
+            given = (arguments.types, arguments.sizes, arguments.strides, arguments.values)
+            text = arguments_text(*map(bytes, given))
+        self._trace.inputs_of.append(self._trace.inputs[text] if text else MISSING)
         return self._trace.operators.add(start, end, (thread, name), link)
 
     def _range(self, event: Event, name: str, start: int, end: int) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from warpmeter.sources.first_launches import FirstLaunches
 from warpmeter.sources.traces.nesting import middles
 from warpmeter.sources.traces.places import Places
 from warpmeter.sources.traces.stacks import Stacks
@@ -14,6 +15,7 @@ from warpmeter.sources.traces.trace import NEVER, NO_TIME, Numbering, Thread, Tr
 from warpmeter.store.schemas import SCHEMAS
 from warpmeter.support.columns import MISSING, Integers, coded_text
 from warpmeter.support.cuda_calls import LONG_CALL_NS, call_kind
+from warpmeter.support.operator_inputs import input_columns
 
 BATCH_ROWS = 1 << 17
 
@@ -36,6 +38,11 @@ class Facts:
         self._origin = position.origin_ns - trace.base_ns
         threads: Numbering[Thread] = Numbering()
         self._places = Places(trace, threads)
+        inputs = np.full(len(trace.operators), MISSING)
+        inputs[: len(trace.inputs_of)] = trace.inputs_of
+        self._inputs_of = np.append(inputs[self._places.operators.order], MISSING)
+        self._operator_calls = FirstLaunches(len(trace.operators))
+        self._inputs = FirstLaunches(len(trace.inputs))
         self._stacks = Stacks(trace, threads, self._places)
         self._call_thread = np.array([threads[each] for each, _ in trace.calls.keys], np.int64)
         self._call_names = [name for _, name in trace.calls.keys]
@@ -44,6 +51,11 @@ class Facts:
 
     def __iter__(self) -> Iterator[tuple[str, Columns]]:
         yield from self._work()
+        used = np.flatnonzero(self._inputs.used)
+        if len(used):
+            texts = list(self._trace.inputs)
+            keys = self._inputs.launch[used].tolist()
+            yield "operator_inputs", input_columns(keys, [texts[each] for each in used])
         yield from self._calls()
         yield from self._ranges()
         yield from self._window()
@@ -97,6 +109,10 @@ class Facts:
                     back = pa.array(np.cumsum(known) - 1, mask=~known)
                     queued = self._queued_by(by_link[place[known]])
                     columns = {name: each.take(back) for name, each in queued.items()} | columns
+                if view == "launches" and known.any():
+                    call = np.asarray(columns["operator_call"].fill_null(MISSING))
+                    columns["operator_call"] = self._operator_calls.of(call, columns["launch"])
+                    columns["inputs"] = self._inputs.of(self._inputs_of[call], columns["launch"])
                 launch += len(rows)
                 yield view, columns
 

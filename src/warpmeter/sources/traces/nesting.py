@@ -19,7 +19,7 @@ class Nesting:
         names: Numbering[str] = Numbering()
         thread = np.array([threads[each] for each, _ in events.keys], np.int32)[key]
         name = np.array([names[each] for _, each in events.keys], np.int32)[key]
-        order = np.lexsort((-end, start, thread))
+        order = self.order = np.lexsort((-end, start, thread))
         self.names = list(names)
         self.start, self.end, self.thread = start[order], end[order], thread[order]
         self.name, self.link = np.append(name[order], MISSING), np.append(link[order], MISSING)

@@ -26,8 +26,9 @@ class Places:
         self._main_thread, self._forward_time = self._forward_moments()
 
     def at(self, thread: Integers, time: Integers) -> dict[str, "pa.Array[Any]"]:
-        """The columns of `launches` for these moments."""
-        operator = self.operators.name[self.operators.innermost(thread, time)]
+        """The columns of `launches` for these moments. A call is its place in `operators`."""
+        call = self.operators.innermost(thread, time)
+        operator = self.operators.name[call]
         step = self._backward.innermost(thread, time)
         # The autograd engine has threads of its own, and the program waits for them.
         delegated = (step != MISSING) & (thread != self._main_thread)
@@ -46,6 +47,7 @@ class Places:
         line = np.array([int(line) for _, _, line in lines] + [0])[function]
         return {
             "nvtx": coded_text(path, paths),
+            "operator_call": pa.array(call, mask=call == MISSING),
             "operator": coded_text(operator, self.operators.names),
             "module": coded_text(module, self._module_paths),
             "phase": coded_text(phase, PHASES),

@@ -101,6 +101,10 @@ class Trace:
     calls: Events[Named] = field(default_factory=Events)
     ranges: Events[Named] = field(default_factory=Events)
     operators: Events[Named] = field(default_factory=Events)
+    inputs: Numbering[str] = field(default_factory=Numbering)
+    """The operators' distinct arguments, as in `operator_inputs`."""
+    inputs_of: "array[int]" = field(default_factory=lambda: array("q"))
+    """The number of each operator's arguments, or MISSING. It may end early."""
     backward: Events[Named] = field(default_factory=Events)
     """The autograd engine's steps. Their name stands for the thread of their forward pass."""
     modules: Events[Named] = field(default_factory=Events)

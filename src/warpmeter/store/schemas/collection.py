@@ -100,7 +100,10 @@ VIEWS: Views = {
         "python_file": TEXT,
         "python_line": INTEGER,
         "in_scope": FLAG,
+        "operator_call": INTEGER,
+        "inputs": INTEGER,
     },
+    "operator_inputs": {"run_id": TEXT, "inputs": INTEGER, "shapes": TEXT, "arguments": TEXT},
     "metrics": {
         "run_id": TEXT,
         "range": INTEGER,

@@ -1,0 +1,25 @@
+"""What launches share, such as an operator's call, is known by the first of them."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from warpmeter.support.columns import MISSING, Flags, Integers
+
+_NONE = np.iinfo(np.int64).max
+
+
+class FirstLaunches:
+    """So the keys of several processes never clash. Give it the launches in order."""
+
+    def __init__(self, count: int) -> None:
+        self.launch = np.full(count + 1, _NONE)
+
+    def of(self, shared: Integers, launches: Integers) -> "pa.Array[Any]":
+        np.minimum.at(self.launch, shared, launches)
+        return pa.array(self.launch[shared], mask=shared == MISSING)
+
+    @property
+    def used(self) -> Flags:
+        return self.launch[:-1] != _NONE
