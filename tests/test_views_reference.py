@@ -18,6 +18,7 @@ INTERNAL = {
     "host_samples",
     "host_stacks",
     "host_spans",
+    "messages",
     "rank_groups",
     "trial_runs",
     "trial_offers",

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from warpmeter.support.columns import Integers, encoded_text
 
@@ -29,6 +30,16 @@ def combined_keys(length: int, parts: Iterable[Integers]) -> tuple[Integers, Int
     first = np.full(count, length)
     np.minimum.at(first, key, np.arange(length))
     return key, first
+
+
+def groups(*keys: NDArray[Any]) -> Iterator[tuple[tuple[int, ...], Integers]]:
+    """Each combination of the keys, in ascending order, with its rows."""
+    order = np.lexsort(keys[::-1])
+    changes = np.zeros(len(order), bool)
+    for key in keys:
+        changes[1:] |= np.diff(key[order]) != 0
+    for rows in np.split(order, np.flatnonzero(changes)) if len(order) else ():
+        yield tuple(int(key[rows[0]]) for key in keys), rows
 
 
 def _dense(values: Any) -> tuple[Integers, int]:

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "log.hpp"
+#include "nccl.hpp"
 #include "open_ranges.hpp"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // <codecvt> has no successor
@@ -56,23 +57,41 @@ const char* register_string(nvtxDomainHandle_t, Text text) noexcept {
   return intern(text);
 }
 
-// NCCL's ranges are its own business, and it ends some through an extension that is not followed.
-bool is_ignored(nvtxDomainHandle_t domain) {
+// NCCL's ranges are none of the program's. They tell what its kernels send.
+bool is_nccl(nvtxDomainHandle_t domain) {
   return domain && std::strcmp(reinterpret_cast<const char*>(domain), "NCCL") == 0;
 }
 
 template <typename Text>
 nvtxRangeId_t start_in(nvtxDomainHandle_t domain, Text text) noexcept {
   nvtxRangeId_t id = 0;
-  if (!is_ignored(domain)) guarded([&] { id = start_range(narrow(text)); });
+  if (!is_nccl(domain)) guarded([&] { id = start_range(narrow(text)); });
   return id;
 }
 
 template <typename Text>
 int push_in(nvtxDomainHandle_t domain, Text text) noexcept {
   int depth = 0;
-  if (!is_ignored(domain)) guarded([&] { depth = push_range(domain, narrow(text)); });
+  guarded([&] { depth = push_range(domain, narrow(text)); });
   return depth;
+}
+
+// As nvToolsExtPayload.h has them, which CUDA 12 lacks.
+constexpr auto kExtendedPayload = static_cast<std::int32_t>(0xDFBD0009);
+struct Payload {
+  std::uint64_t schema;
+  std::size_t size;
+  const void* data;
+};
+
+int push_event(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* event) noexcept {
+  if (!is_nccl(domain)) return push_in(domain, event);
+  Payload payload{};
+  if (event && event->payloadType == kExtendedPayload && event->payload.ullValue) {
+    payload = *reinterpret_cast<const Payload*>(event->payload.ullValue);
+  }
+  guarded([&] { nccl_call_begins(narrow(event).c_str(), payload.data, payload.size); });
+  return 0;
 }
 
 void end_in(nvtxDomainHandle_t, nvtxRangeId_t id) noexcept {
@@ -81,7 +100,7 @@ void end_in(nvtxDomainHandle_t, nvtxRangeId_t id) noexcept {
 
 int pop_in(nvtxDomainHandle_t domain) noexcept {
   int depth = 0;
-  if (!is_ignored(domain)) guarded([&] { depth = pop_range(domain); });
+  guarded([&] { is_nccl(domain) ? nccl_call_ends() : void(depth = pop_range(domain)); });
   return depth;
 }
 
@@ -129,7 +148,7 @@ void attach(const NvtxExportTableCallbacks& callbacks) {
   const FunctionTable domains(callbacks, NVTX_CB_MODULE_CORE2);
   domains.set(NVTX_CBID_CORE2_DomainRangeStartEx, start_in<Event>);
   domains.set(NVTX_CBID_CORE2_DomainRangeEnd, end_in);
-  domains.set(NVTX_CBID_CORE2_DomainRangePushEx, push_in<Event>);
+  domains.set(NVTX_CBID_CORE2_DomainRangePushEx, push_event);
   domains.set(NVTX_CBID_CORE2_DomainRangePop, pop_in);
   domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, register_string<const char*>);
   domains.set(NVTX_CBID_CORE2_DomainRegisterStringW, register_string<const wchar_t*>);

@@ -161,6 +161,11 @@ void record_nvtx(bool on) {
   for (auto range = ranges().begin(); range != ranges().end(); ++range) log_range(range, -now);
 }
 
+bool is_nvtx_recorded() {
+  const std::lock_guard lock(mutex);
+  return recording;
+}
+
 [[gnu::hot]] std::uint32_t nvtx_nest() {
   thread_local std::uint64_t changes_seen = 0;
   thread_local std::uint32_t nest = 0;

@@ -16,6 +16,7 @@ int pop_range(const void* domain);
 
 // While this is on, a range is logged when it ends. Those still open at the last are logged too.
 void record_nvtx(bool on);
+bool is_nvtx_recorded();
 
 // The number of the ranges around a call on this thread, or 0 for none. It takes a lock only after
 // a range has begun or ended.

@@ -74,6 +74,13 @@ struct NestRow {
   std::uint32_t parent, name, unused, id;
 };
 
+struct MessageRow {
+  static constexpr const char* kName = "messages";
+  std::int64_t start, end;
+  std::uint64_t communicator, bytes;
+  std::uint32_t peer, thread, unused, symbol;
+};
+
 struct RangeRow {
   static constexpr const char* kName = "ranges";
   std::int64_t start, end;

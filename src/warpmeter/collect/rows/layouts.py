@@ -47,6 +47,8 @@ LAYOUTS = {
     "intervals": _layout("from to duration", "", "unused whole"),
     # An NVTX range within those around it. `opening` differs each time that a range begins.
     "nests": _layout("opening", "", "parent name unused id"),
+    # A call of NCCL's. Those of one group have the times of its last call, which launches.
+    "messages": _layout("start end communicator bytes", "", "peer thread unused symbol"),
     # An NVTX range. It has no `thread` if it is the process's. If it stayed open, `end` is 0, or
     # minus the time at which the window closed.
     "ranges": _layout("start end", "", "thread nest"),

@@ -60,6 +60,8 @@ class Rows:
             calls, np.isin(calls["symbol"], list(self.symbols)) & (calls["nest"] < nests)
         )
         self.ranges = _only(ranges, ranges["nest"] < nests)
+        messages = rows["messages"]
+        self.messages = _only(messages, np.isin(messages["symbol"], list(self.symbols)))
 
         cuts = {record["open"] for record in records.get("window", ()) if record["cut"]}
         kernels = _only(rows["kernels"], rows["kernels"]["form"] < len(self.forms))

@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from warpmeter.outputs.trace.counters import counter_track
 from warpmeter.outputs.trace.json_text import Texts, as_bytes, joined, members, microseconds, values
-from warpmeter.outputs.trace.lanes import groups
 from warpmeter.outputs.trace.tracks import Tracks, device_group, place
 from warpmeter.sources.exported.layout import CATEGORIES, CONSTANT, NAME_COLUMNS, RUN
 from warpmeter.store.schemas.host import WORK_VIEWS
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import MISSING, Integers, codes, integers, reals
 from warpmeter.support.redaction.tables import without_homes
+from warpmeter.support.row_keys import groups
 
 # Arrow's text ends at 2 GiB, and a kernel's name can take several kB.
 BATCH_ROWS = 1 << 14

@@ -1,20 +1,8 @@
 """Spreads spans that overlap over lanes. Kernels of one stream do, in a graph or when chained."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from warpmeter.support.columns import Integers
-
-
-def groups(*keys: Integers) -> Iterator[tuple[tuple[int, ...], Integers]]:
-    """Each combination of the keys, in ascending order, with its rows."""
-    order = np.lexsort(keys[::-1])
-    changes = np.zeros(len(order), bool)
-    for key in keys:
-        changes[1:] |= np.diff(key[order]) != 0
-    for rows in np.split(order, np.flatnonzero(changes)) if len(order) else ():
-        yield tuple(int(key[rows[0]]) for key in keys), rows
 
 
 def lanes(start: Integers, end: Integers, *, nest: bool = False) -> Integers:

@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from warpmeter.outputs.trace.lanes import groups, lanes
+from warpmeter.outputs.trace.lanes import lanes
 from warpmeter.store.schemas.host import WORK_VIEWS
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import MISSING, Flags, Integers, integers
+from warpmeter.support.row_keys import groups
 
 
 class Tracks:

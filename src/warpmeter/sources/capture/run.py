@@ -15,6 +15,7 @@ from warpmeter.sources.capture.counters import Counters
 from warpmeter.sources.capture.host import call_pieces, range_pieces
 from warpmeter.sources.capture.launches import launch_pieces
 from warpmeter.sources.capture.measurements import Measurements, Process, timed_processes
+from warpmeter.sources.capture.messages import message_pieces
 from warpmeter.sources.capture.problems import reason_findings, run_findings
 from warpmeter.sources.capture.run_row import asked_row, measured_row
 from warpmeter.sources.capture.samples import counter_samples
@@ -130,6 +131,7 @@ def _timing_pieces(
     for process in processes:
         tags = Tags(capture, process.launches.log)
         yield from launch_pieces(process, timeline, tags, **identity)
+        yield from message_pieces(process.launches, **identity)
         yield from transfers.pieces(process)
         yield from call_pieces(process.launches, timeline, tags, **identity)
         yield from range_pieces(process.launches, timeline, **identity)

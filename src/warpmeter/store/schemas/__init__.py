@@ -5,7 +5,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from warpmeter.store.schemas import collection, derived, host, projections, regions, trials
+from warpmeter.store.schemas import (
+    collection,
+    derived,
+    host,
+    messages,
+    projections,
+    regions,
+    trials,
+)
 from warpmeter.store.schemas.types import TEXT, Columns
 from warpmeter.support.columns import repeated_text
 
@@ -25,7 +33,7 @@ def schema_of(columns: Columns) -> pa.Schema:
 
 SCHEMAS: Schemas = {
     view: schema_of(columns)
-    for module in (collection, host, regions, projections, derived, trials)
+    for module in (collection, host, messages, regions, projections, derived, trials)
     for view, columns in module.VIEWS.items()
 }
 

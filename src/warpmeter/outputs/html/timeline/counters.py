@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from warpmeter.outputs.trace.counters import CounterTrack, counter_track
-from warpmeter.outputs.trace.lanes import groups
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import Integers, Reals, codes, integers, reals
+from warpmeter.support.row_keys import groups
 
 # Of each metric and device. Beyond it, neighbours are drawn as one sample.
 MOST_SAMPLES = 100_000

@@ -10,11 +10,12 @@ from warpmeter.outputs.html.timeline.counters import Series, read_series
 from warpmeter.outputs.html.timeline.device_ranges import device_ranges
 from warpmeter.outputs.html.timeline.packing import Packer
 from warpmeter.outputs.html.timeline.spans import Spans, Texts, joined, read_spans
-from warpmeter.outputs.trace.lanes import groups, lanes
+from warpmeter.outputs.trace.lanes import lanes
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import MISSING, Integers
 from warpmeter.support.kernel_names import short_name
 from warpmeter.support.library_kernels import of_kind
+from warpmeter.support.row_keys import groups
 
 # More would not fit on a screen. The trace has them all.
 MOST_DEVICES = 16
