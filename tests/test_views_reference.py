@@ -20,6 +20,8 @@ INTERNAL = {
     "host_spans",
     "messages",
     "rank_groups",
+    "operator_sites",
+    "launch_floors",
     "trial_runs",
     "trial_offers",
 }
