@@ -9,6 +9,7 @@ from warpmeter.store.schemas import (
     collection,
     derived,
     host,
+    job,
     messages,
     projections,
     regions,
@@ -33,7 +34,7 @@ def schema_of(columns: Columns) -> pa.Schema:
 
 SCHEMAS: Schemas = {
     view: schema_of(columns)
-    for module in (collection, host, messages, regions, projections, derived, trials)
+    for module in (collection, host, job, messages, regions, projections, derived, trials)
     for view, columns in module.VIEWS.items()
 }
 
