@@ -9,14 +9,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.busy import FORK, KINDS, Busy
+from benchmarks.busy import FORK, KINDS, LARGE, SMALL, Busy
+from warpmeter.analyses.views import Views
 from warpmeter.collect.attach.recording import recording
 from warpmeter.collect.capture import read_capture
 from warpmeter.collect.machine import card_lock
@@ -101,8 +103,8 @@ def _speed_ratio(program: Busy, control: Busy) -> float:
 
 def stall(folder: Path) -> None:
     """The longest round during an attach, and the speed afterwards beside an untouched twin."""
-    for kind in KINDS[:2]:
-        program, control = Busy(kind), Busy(kind)
+    for size, kind in product((LARGE, SMALL), KINDS[:2]):
+        program, control = Busy(kind, size), Busy(kind, size)
         for one in (program, control):
             one.warm_up()
             one.running.clear()
@@ -132,7 +134,8 @@ def server(folder: Path) -> None:
         try:
             while not log.with_suffix(".log.ready").exists() and serving.poll() is None:
                 time.sleep(0.1)
-            time.sleep(2)
+            time.sleep(3)
+            _print_own_steps(log)
             for flags in ((), ("--sample",)):
                 _ask_server(serving.pid, folder / "results", log, flags)
             table.touch()
@@ -146,6 +149,16 @@ def server(folder: Path) -> None:
             serving.kill()
 
 
+def _print_own_steps(log: Path) -> None:
+    """By the engine's log, from one decoding step's end to that of the next of the same size."""
+    steps, times = map(json.loads, log.read_text().splitlines()[:-1]), defaultdict(list)
+    for before, step in pairwise(steps):
+        if before[:2] == step[:2] and step[0] == "decode":
+            times[step[1]].append(step[4] - before[4])
+    for size, own in sorted(times.items()):
+        print(f"  bare, a batch of {size}: {1e3 * np.median(own):.3f} ms, {len(own)} times")
+
+
 def _ask_server(pid: int, root: Path, log: Path, flags: Sequence[str]) -> None:
     words = ["profile", "--results", root, "--name", "server", "--pid", pid, "--duration", WINDOW_S]
     began = time.time()
@@ -157,6 +170,9 @@ def _ask_server(pid: int, root: Path, log: Path, flags: Sequence[str]) -> None:
     steps = np.array([json.loads(line)[3:] for line in log.read_text().splitlines()[:-1]])
     own = np.diff(steps).ravel()
     during, before = own[steps[:, 1] > began].max(), np.percentile(own[steps[:, 1] < began], 99)
+    for kind in Views(results, results.experiment()).rows("step_kinds"):
+        if kind["untraced_ns"]:
+            print(f"  {kind['description']}: {kind['untraced_ns'] / 1e6:.3f} ms with tracing off")
     print(
         f"  {' '.join(flags) or 'timing'}: summary {printed - closed:.2f} s after the window"
         f"; longest step {1e3 * during:.0f} ms, where 99% took under {1e3 * before:.0f} ms before"

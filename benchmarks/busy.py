@@ -11,6 +11,8 @@ import torch
 KINDS = ("eager", "graph", "capturing")
 # `capturing` makes its graph anew after so many rounds.
 ROUNDS_A_GRAPH = 20
+# Elements of a tensor. With few, a kernel takes 2 us, and the program does nothing but launch.
+SMALL, LARGE = 1 << 16, 1 << 23
 MOST_ROUNDS = 1 << 20
 FORK = multiprocessing.get_context("fork")
 
@@ -18,11 +20,11 @@ FORK = multiprocessing.get_context("fork")
 class Busy:
     """It is forked, to start fast. It works while `running` is set, and ends with status 0."""
 
-    def __init__(self, kind: str) -> None:
+    def __init__(self, kind: str, size: int = SMALL) -> None:
         self.running, self._ending = FORK.Event(), FORK.RawValue("b")
         self._seconds = np.frombuffer(FORK.RawArray("d", MOST_ROUNDS))
         self._rounds = FORK.RawValue("q")
-        self.process = FORK.Process(target=self._work, args=(kind,), daemon=True)
+        self.process = FORK.Process(target=self._work, args=(kind, size), daemon=True)
         self.process.start()
         self.running.set()
 
@@ -46,9 +48,9 @@ class Busy:
         self.process.kill()
         return status
 
-    def _work(self, kind: str) -> None:
+    def _work(self, kind: str, size: int) -> None:
         torch.cuda.set_stream(torch.cuda.Stream())
-        first = torch.arange(1 << 16, device="cuda")
+        first = torch.arange(size, device="cuda") % SMALL
 
         def compute() -> torch.Tensor:
             values = first
@@ -56,10 +58,10 @@ class Busy:
                 values = (values * 31 + 7) % 1009
             return values.sum()
 
-        expected = np.arange(1 << 16)
+        expected = np.arange(SMALL)
         for _ in range(20):
             expected = (expected * 31 + 7) % 1009
-        result, graph = compute(), None
+        result, graph, total = compute(), None, expected.sum() * (size // SMALL)
         while self.running.wait() and not self._ending.value:
             started = time.perf_counter()
             is_due = kind == "capturing" and self.rounds % ROUNDS_A_GRAPH == 0
@@ -71,7 +73,7 @@ class Busy:
                 del old
             if graph:
                 graph.replay()
-            if int(result if graph else compute()) != expected.sum():
+            if int(result if graph else compute()) != total:
                 os._exit(3)
             self._seconds[self.rounds % MOST_ROUNDS] = time.perf_counter() - started
             self._rounds.value += 1

@@ -3,12 +3,12 @@
 import argparse
 import os
 import re
-import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import median
 
-from benchmarks.timed import timed
+from benchmarks.lined_up import Run, outputs
 from warpmeter.analyses.views import Views
 from warpmeter.store.results import Results
 
@@ -26,54 +26,61 @@ STEPS = 5
 
 
 def own_clock_ms(output: str) -> float:
-    return float(re.findall(r"^step: ([\d.]+) ms", output, re.MULTILINE)[-1])
+    if not (times := re.findall(r"^step: ([\d.]+) ms", output, re.MULTILINE)):
+        raise SystemExit(f"the program printed no step:\n{output[-2000:]}")
+    return float(times[-1])
 
 
-def profile(folder: Path, *words: object) -> list[object]:
-    return [sys.executable, "-m", "warpmeter", "profile", "--results", folder, *words]
-
-
-def untraced(name: str, folder: Path, flags: Sequence[str]) -> None:
-    program = (sys.executable, *PROGRAMS[name])
-    bare = own_clock_ms(timed(program).output)
-    timed(profile(folder, "--name", name, "--steps", STEPS, *flags, "--", *program))
+def _latest(folder: Path) -> Views:
     results = Results(folder)
-    for step in Views(results, results.experiment()).rows("step_verdicts"):
-        times = {"untraced": step["untraced_ns"], "traced": step["mean_ns"]}
-        said = [
-            f"{k} {ns / 1e6:.4g} ms ({ns / 1e6 / bare - 1:+.1%})" for k, ns in times.items() if ns
-        ]
-        print(f"{name}: bare {bare:.4g} ms, {', '.join(said)}; {step['launches']:.0f} launches")
+    return Views(results, results.experiment())
 
 
-def crowded(cores: int, folder: Path) -> None:
-    """The loader-bound job's threads expect every core."""
-    cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
-    program = ("--", sys.executable, JOBS / "loader_bound.py", 10)
-    timing, sampling = (
-        own_clock_ms(timed(["taskset", "-c", cpus, *profile(folder, *flags, *program)]).output)
-        for flags in ((), ("--sample",))
-    )
-    results = Results(folder)
-    reasons = Views(results, results.experiment()).table("metrics")["reason"].to_pylist()
+def _untraced(name: str, pairs: int, printed: Iterator[str], folder: Path) -> None:
+    times: dict[str, list[float]] = {"bare": [], "untraced": [], "traced": []}
+    for _ in range(pairs):
+        times["bare"].append(own_clock_ms(next(printed)))
+        own_clock_ms(next(printed))
+        (step,) = _latest(folder).rows("step_verdicts")
+        times["untraced"] += [step["untraced_ns"] / 1e6] if step["untraced_ns"] else []
+        times["traced"].append(step["mean_ns"] / 1e6)
+    for what, own in times.items():
+        change = f"{median(own) / median(times['bare']) - 1:+.1%}" if own else "none"
+        print(f"{name}, {what}: {change} ({', '.join(f'{ms:.4g}' for ms in own)} ms)", flush=True)
+
+
+def _crowded(cores: int, printed: Iterator[str], folder: Path) -> None:
+    timing, sampling = (own_clock_ms(next(printed)) for _ in range(2))
+    reasons = _latest(folder).table("metrics")["reason"].to_pylist()
     added, lost = sampling / timing - 1, reasons.count("samples-lost") / len(reasons)
     print(f"{cores} cores: {timing:.1f} ms timed, {sampling:.1f} ms sampled ({added:+.1%})")
-    print(f"  {lost:.0%} of the launches have no samples")
+    print(f"  {lost:.0%} of the launches have no samples", flush=True)
 
 
 def main(argv: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark steps", description=__doc__)
     parser.add_argument("jobs", nargs="*", help=f"any of: {', '.join(PROGRAMS)} (default: all)")
+    parser.add_argument("--pairs", type=int, default=3, help="of a bare and a profiled run")
     parser.add_argument("--flag", action="append", default=[], help="for profile: --flag=--sample")
-    parser.add_argument("--cores", type=int, nargs="+", help="instead, --sample on so many cores")
+    parser.add_argument("--cores", type=int, nargs="+", help="the loader-bound job with --sample")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the results there")
     asked = parser.parse_args(argv)
     if unknown := set(asked.jobs) - set(PROGRAMS):
         parser.error(f"no job {', '.join(unknown)}")
+    names = asked.jobs or ([] if asked.cores else list(PROGRAMS))
     with tempfile.TemporaryDirectory() as scratch:
-        folder = (asked.keep or Path(scratch)).absolute()
-        os.chdir(scratch)
+        folder, runs = (asked.keep or Path(scratch)).absolute(), list[Run]()
+        profile = ("profile", "--results", folder)
+        for name in names:
+            words = (*profile, "--name", name, "--steps", STEPS, *asked.flag)
+            runs += [((), (), PROGRAMS[name]), ((), words, PROGRAMS[name])] * asked.pairs
         for cores in asked.cores or ():
-            crowded(cores, folder)
-        for name in () if asked.cores else asked.jobs or PROGRAMS:
-            untraced(name, folder, asked.flag)
+            # The job's threads expect every core.
+            cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
+            job = (JOBS / "loader_bound.py", 10)
+            runs += [(("taskset", "-c", cpus), (*profile, *x), job) for x in ((), ("--sample",))]
+        printed = outputs(runs)
+        for name in names:
+            _untraced(name, asked.pairs, printed, folder)
+        for cores in asked.cores or ():
+            _crowded(cores, printed, folder)
