@@ -6,6 +6,7 @@ import pytest
 from collect.mocked import CUPTI
 
 import warpmeter
+from warpmeter.collect.window import untraced
 
 
 def profile(job, *arguments, **options):
@@ -44,6 +45,14 @@ def test_the_steps_after_a_duration_are_timed_with_tracing_off(job):
     results = profile(job, "1000000", duration=0.3, kill=True)
     assert column(results, "step_verdicts", "untraced_ns") == [pytest.approx(260e6)]
     assert None not in column(results, "launches", "duration_ns")
+
+
+def test_each_graph_of_a_server_is_timed_with_tracing_off(job, monkeypatch):
+    monkeypatch.setattr(untraced, "GRAPHS_NS", 20e9)
+    results = profile(job, "serve", duration=0.6, kill=True)
+    kinds = results.sql("select launches, untraced_ns from step_kinds order by all").fetchall()
+    assert kinds == [(22, pytest.approx(220e6)), (28, None), (32, pytest.approx(320e6))]
+    assert column(results, "step_verdicts", "untraced_ns") == [None]
 
 
 @pytest.mark.parametrize(

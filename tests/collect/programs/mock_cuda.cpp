@@ -25,7 +25,8 @@
 namespace {
 
 constexpr std::int64_t kTracingNs = 1'000'000;
-constexpr CUpti_CallbackId kLaunch = 1;
+constexpr CUpti_CallbackId kLaunch = 1, kReplay = 2, kWait = 3;
+constexpr const char* kCalls[] = {"other", "cuLaunchKernel", "cuGraphLaunch", "cuEventSynchronize"};
 
 std::recursive_mutex mutex;
 CUpti_CallbackFunc callback = nullptr;
@@ -71,7 +72,8 @@ bool mock_is_as_before() {
   return woken > before && !callback && !tracing && !events && !switched_off && !synchronized;
 }
 
-void mock_launch(const char* name, std::int64_t ns) {
+// With `nodes`, it replays a graph of so many kernels.
+void mock_launch(const char* name, std::int64_t ns, int nodes) {
   static std::uint32_t calls = 0;
   std::unique_lock lock(mutex);
   const char* symbol = names.insert(name).first->c_str();
@@ -83,25 +85,46 @@ void mock_launch(const char* name, std::int64_t ns) {
     CUstream stream;
   } arguments{symbol, {1, 1, 1, 32, 1, 1, 0}, nullptr};
   int result = 0;
+  const void* replayed[] = {symbol, nullptr};
+  const CUpti_CallbackId id = nodes ? kReplay : kLaunch;
   CUpti_CallbackData data{CUPTI_API_ENTER, "cuLaunchKernel", &arguments, &result, symbol};
+  if (nodes) data = {CUPTI_API_ENTER, "cuGraphLaunch", replayed, &result};
   data.context = reinterpret_cast<CUcontext>(&calls);
   data.correlationId = ++calls;
-  if (listener) listener(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, kLaunch, &data);
+  if (listener) listener(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
 
   lock.lock();
   CUpti_ActivityKernel9 kernel{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL};
-  kernel.start = now();
-  kernel.end = kernel.start + 1000;
   kernel.gridX = kernel.gridY = kernel.gridZ = kernel.blockY = kernel.blockZ = 1;
   kernel.blockX = 32;
   kernel.correlationId = data.correlationId;
   kernel.name = symbol;
-  if (tracing) records.push_back(kernel);
-  gpu_ns += ns + tracing * kTracingNs;
+  for (int node = 0; node < std::max(nodes, 1); ++node) {
+    kernel.start = now();
+    kernel.end = kernel.start + 1000;
+    if (nodes) {
+      kernel.graphNodeId = reinterpret_cast<std::uintptr_t>(symbol) + node;
+      kernel.gridX = nodes;
+      kernel.name = std::array{"norm", "attend", "mix"}[node % 3];
+    }
+    if (tracing) records.push_back(kernel);
+    gpu_ns += ns + tracing * kTracingNs;
+  }
   lock.unlock();
 
   data.callbackSite = CUPTI_API_EXIT;
-  if (listener) listener(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, kLaunch, &data);
+  if (listener) listener(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+}
+
+void mock_wait() {
+  std::unique_lock lock(mutex);
+  const auto listener = listening ? callback : nullptr;
+  lock.unlock();
+  int result = 0;
+  for (const auto site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
+    const CUpti_CallbackData data{site, kCalls[kWait], nullptr, &result};
+    if (listener) listener(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, kWait, &data);
+  }
 }
 
 #define CUPTI(name, parameters, ...)   \
@@ -121,7 +144,7 @@ void mock_launch(const char* name, std::int64_t ns) {
 CUPTI(cuptiGetVersion, (std::uint32_t* version), *version = CUPTI_API_VERSION)
 CUPTI(cuptiGetResultString, (CUptiResult, const char** text), *text = "MOCK")
 CUPTI(cuptiGetCallbackName, (CUpti_CallbackDomain domain, std::uint32_t id, const char** name),
-      *name = domain == CUPTI_CB_DOMAIN_DRIVER_API && id == kLaunch ? "cuLaunchKernel" : "other")
+      *name = kCalls[domain == CUPTI_CB_DOMAIN_DRIVER_API && id <= kWait ? id : 0])
 CUPTI(cuptiSubscribe, (CUpti_SubscriberHandle* handle, CUpti_CallbackFunc given, void*),
       if (callback || std::getenv("MOCK_HAS_SUBSCRIBER")) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
       callback = given; *handle = reinterpret_cast<CUpti_SubscriberHandle>(&callback))

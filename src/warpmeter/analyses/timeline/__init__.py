@@ -90,8 +90,8 @@ _KIND: Columns = {"run_id": TEXT, "process": INTEGER, "device": INTEGER, "kind":
 STEP_KINDS: Columns = {
     **_KIND,
     "description": TEXT,
-    "steps": INTEGER,
-    **dict.fromkeys(("launches", "share", "mean_ns", "median_ns", "p99_ns"), REAL),
+    **dict.fromkeys(("steps", "untraced_steps"), INTEGER),
+    **dict.fromkeys(("launches", "share", "mean_ns", "median_ns", "p99_ns", "untraced_ns"), REAL),
     **dict.fromkeys(("kernels_ns", "exposed_ns", "copies_ns", "idle_ns", "unseen_ns"), REAL),
 }
 SLOW_STEPS: Columns = {

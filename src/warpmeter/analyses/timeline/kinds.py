@@ -48,7 +48,7 @@ def without_waits(steps: Steps, device: Device) -> Steps:
 
 
 def step_kinds(steps: Steps, device: Device, times: Mapping[Part, Integers]) -> Iterator[Row]:
-    """Most time first. These are traced times."""
+    """Most time first."""
     by_kind = np.bincount(steps.kind, steps.durations)
     kinds = [kind for kind in np.argsort(-by_kind, kind="stable").tolist() if by_kind[kind]]
     of_work = np.append(steps.kind, MISSING)[steps.place(device.work)]
@@ -59,6 +59,8 @@ def step_kinds(steps: Steps, device: Device, times: Mapping[Part, Integers]) -> 
         row |= {"launches": steps.launches[own].mean(), "share": by_kind[kind] / by_kind.sum()}
         for name, column in TOTALS.items():
             row[column] = sum(ns[own].mean() for part, ns in times.items() if part.part == name)
+        if (timed := steps.untraced_kinds.get(kind)) is not None:
+            row |= {"untraced_ns": np.median(timed), "untraced_steps": len(timed)}
         yield row | spread(steps.durations[own])
 
 

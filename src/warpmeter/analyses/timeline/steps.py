@@ -1,19 +1,21 @@
 """One process's steady steps, and how long one takes with tracing off."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from warpmeter.analyses.stretch.spans import holds
 from warpmeter.analyses.stretch.work import Work
 from warpmeter.analyses.timeline.device import Device
 from warpmeter.store.stored import StoredRun
-from warpmeter.support.columns import MISSING, Flags, Integers, integers, reals
+from warpmeter.support.columns import MISSING, Flags, Integers, Reals, integers, reals
 
 # Untraced steps stand for the traced ones if their launch calls agree this well.
 SAME_CALLS = 0.1
+FEWEST_OF_A_KIND = 5
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Steps:
     left_out: int
     untraced_ns: float | None
     untraced_steps: int | None
+    untraced_kinds: Mapping[int, Reals]
+    """The times of steps that replay a graph, where the steps are of several kinds."""
     of_launch: Integers
     """For each row of `launches`, and then for MISSING: its step, steady or not, in its process."""
 
@@ -58,7 +62,11 @@ def read_steps(run: StoredRun, work: Work) -> Iterator[Steps]:
         names = "step", "start_ns", "duration_ns", "launches", "kind"
         number, start, duration, launches, kind = (integers(own, name) for name in names)
         timed, untraced_ns = untraced.filter(integers(untraced, "process") == process), None
-        if len(timed):
+        by_kind = {}
+        if len(timed) > timed["like_ns"].null_count:
+            of_work = np.where(work.process == process, of_launch[work.row], MISSING)
+            by_kind = dict(_by_kind(timed, work, of_work, number, kind))
+        elif len(timed):
             inside = np.isin(of_launch[work.row], number) & (work.process == process)
             times = _multiple(_calls(work, inside) / len(own), reals(timed, "launch_calls").mean())
             # A mix of kinds is no multiple of one of them.
@@ -69,8 +77,26 @@ def read_steps(run: StoredRun, work: Work) -> Iterator[Steps]:
             left_out=int((whose == process).sum()) - len(own),
             untraced_ns=untraced_ns,
             untraced_steps=len(timed) if untraced_ns else None,
+            untraced_kinds=by_kind,
             of_launch=of_launch,
         )
+
+
+def _by_kind(
+    timed: pa.Table, work: Work, step: Integers, number: Integers, kind: Integers
+) -> Iterator[tuple[int, Reals]]:
+    """Those in which nothing else came between two replays, such as a prefill."""
+    like, calls = integers(timed, "like_ns"), reals(timed, "launch_calls")
+    replays = np.flatnonzero(work.in_graph & (step != MISSING))
+    moments = np.unique(like)
+    at = np.searchsorted(work.queued[replays], moments)
+    for moment, row in zip(moments, replays[at[at < len(replays)]], strict=False):
+        if len(own := kind[number == step[row]]):
+            alike = number[kind == own[0]]
+            usual = _calls(work, np.isin(step, alike)) / len(alike)
+            is_same = (like == moment) & (abs(calls / usual - 1) <= SAME_CALLS)
+            if is_same.sum() >= FEWEST_OF_A_KIND:
+                yield int(own[0]), reals(timed, "duration_ns")[is_same]
 
 
 def _calls(work: Work, rows: Flags) -> int:

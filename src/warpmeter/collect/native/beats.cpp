@@ -12,7 +12,6 @@ namespace {
 
 // A host that runs further ahead of its GPU than this many steps marks no more of them.
 constexpr std::size_t kMostMarks = 256;
-constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
 }  // namespace
 
@@ -28,9 +27,8 @@ constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
   const std::uint32_t flags =
       (launch.graph ? BeatRow::kGraph : 0) | (handed_over ? BeatRow::kHandedOver : 0);
   const std::size_t beat = append_row(BeatRow{wall_clock_ns(), flags, identity});
-  if (may_mark && every && identity == anchor_ && seen_++ % every == 0) {
-    mark(launch.context, stream, beat);
-  }
+  const bool is_anchor = identity == anchor_ || (launch.graph && anchor_ == Anchor::kAnyGraph);
+  if (may_mark && every && is_anchor && seen_++ % every == 0) mark(launch.context, stream, beat);
 }
 
 void Beats::calling(Call call, const CUpti_CallbackData& data) {

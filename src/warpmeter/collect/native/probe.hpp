@@ -9,6 +9,9 @@
 
 namespace warpmeter {
 
+// Spreads the handles of kernels and graphs out, for hashing.
+constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+
 struct Launch {
   // Unique in the process. Records refer to a launch by it.
   std::uint32_t call = 0;

@@ -43,7 +43,6 @@ struct Known {
 
 // A model's step has a few hundred shapes.
 constexpr int kRecentBits = 10;
-constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
 thread_local Recent recents[1 << kRecentBits];
 std::atomic<unsigned> generation = 0;

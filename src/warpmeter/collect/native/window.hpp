@@ -10,6 +10,8 @@ namespace warpmeter {
 
 // Every `every`-th launch of `identity` begins a step, or several. None does if `every` is 0.
 struct Anchor {
+  // No identity is even.
+  static constexpr std::uint32_t kAnyGraph = 2;
   std::int64_t pid, identity, every;
 };
 

@@ -17,6 +17,8 @@ MOST_ANCHORS = 64
 _WISH_AT, _LAPSE_AT, _ANCHORS_AT = 0, 8, 16
 # How long a program that warpmeter did not start goes on being recorded once warpmeter is gone.
 LEASE_S = 3.0
+# In the place of an anchor's identity, as in native/window.hpp.
+ANY_GRAPH = 2
 
 
 class Wish(IntEnum):

@@ -19,7 +19,7 @@ from warpmeter.collect.rows.arrays import Array
 from warpmeter.collect.window.loops import SEARCHED_BEATS, Loop, only_loop, present_loop
 from warpmeter.collect.window.orders import Orders, Wish
 from warpmeter.collect.window.progress import Recorded
-from warpmeter.collect.window.untraced import Beating, Stopwatch
+from warpmeter.collect.window.untraced import Beating, GraphWatch, Stopwatch
 from warpmeter.support.findings import Finding, finding
 
 # The fewest steps in which an analysis finds the loop again, and those that may be slow at first.
@@ -58,21 +58,25 @@ class Steering:
         self._sources |= {p: Beating(p) for p in processes if p not in self._sources}
         return sorted(self._sources.values(), key=lambda source: -len(source.beats()))
 
-    def _time(self, watches: Sequence[Stopwatch]) -> None:
+    def _time(self, watches: Sequence[Stopwatch | GraphWatch]) -> None:
         for watch in watches:
             watch.read()
         self._orders.anchor([watch.anchor for watch in watches])
 
 
 class AfterDuration(Steering):
-    """Times the steps that follow a window, if that held nothing but steps."""
+    """Times the steps that follow a window: its loop's, or else those that replay a graph."""
 
-    _watches: list[Stopwatch] | None = None
+    _watches: list[Stopwatch | GraphWatch] | None = None
 
     def is_done(self, processes: Sequence[Recorded]) -> bool:
         if self._watches is None:
             loops = ((x, only_loop(x.beats())) for x in self._busiest_first(processes))
-            self._watches = [Stopwatch(source, loop) for source, loop in loops if loop]
+            self._watches = [
+                Stopwatch(source, loop) if loop else GraphWatch(source)
+                for source, loop in loops
+                if loop or GraphWatch.suits(source)
+            ]
             self._deadline = time.monotonic() + LONGEST_AFTERWARDS_S
         self._time(self._watches)
         return time.monotonic() > self._deadline or all(x.has_enough for x in self._watches)

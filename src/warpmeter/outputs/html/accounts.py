@@ -17,6 +17,7 @@ _KINDS = (
     t.number("kind", "Kind"),
     t.number("steps", "Steps"),
     t.share("share", "Share of time"),
+    t.time("untraced_ns", "Median, tracing off"),
     t.time("median_ns", "Median"),
     t.time("p99_ns", "p99"),
     t.time("kernels_ns", "Mean kernels"),

@@ -35,15 +35,18 @@ def step_lines(views: Views, run_id: str, width: int) -> list[str]:
 def _kind_lines(kinds: Sequence[Row]) -> list[str]:
     if len(kinds) < 2:
         return []
-    rows = [["kind", "steps", "share", "median", "p99", "kernels", "idle", "launches", ""]]
+    is_timed = any(one["untraced_ns"] for one in kinds[:KINDS_SHOWN])
+    names = ["untraced"] * is_timed + ["median", "p99", "kernels", "idle"]
+    rows = [["kind", "steps", "share", *names, "launches", ""]]
     for one in kinds[:KINDS_SHOWN]:
-        times = (time_text(one[f"{name}_ns"]) for name in ("median", "p99", "kernels", "idle"))
+        times = ("" if (ns := one[f"{name}_ns"]) is None else time_text(ns) for name in names)
         counts = str(one["kind"]), f"{one['steps']:,}", f"{one['share']:.0%}"
         rows.append([*counts, *times, f"{one['launches']:,.0f}", one["description"]])
     rest = len(kinds) - KINDS_SHOWN
     return [
         "Steps by what they launch, with the mean time of kernels and of idling:",
-        *aligned(rows, {8}, GUTTER),
+        *aligned(rows, {len(rows[0]) - 1}, GUTTER),
+        *["Untraced is the median of later steps, with tracing off."] * is_timed,
         *[f"and {rest:,} more, in step_kinds"] * (rest > 0),
     ]
 

@@ -17,7 +17,7 @@ def window_pieces(
         yield "windows", from_rows("windows", [row], process=launches.process, **identity)
     if (name := f"{pass_folder(0)}/{launches.log.pid}{UNTRACED_SUFFIX}") in capture.names:
         steps = (
-            {"step": step, "duration_ns": row["duration_ns"], "launch_calls": row["launch_calls"]}
+            row | {"step": step, "like_ns": row["like_ns"] - zero_ns if "like_ns" in row else None}
             for step, row in enumerate(json.loads(capture.read(name)))
         )
         yield (

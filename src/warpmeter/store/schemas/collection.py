@@ -68,6 +68,7 @@ VIEWS: Views = {
         "step": INTEGER,
         "duration_ns": REAL,
         "launch_calls": REAL,
+        "like_ns": INTEGER,
     },
     "launches": {
         "run_id": TEXT,
