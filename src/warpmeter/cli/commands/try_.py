@@ -97,7 +97,6 @@ def try_(
     except KeyboardInterrupt:
         say("For that, give it --resume.")
         raise
-    variants.publish()
     experiment = variants.experiment()
     views = Views(variants.results, experiment)
     if format == Format.table:
@@ -105,6 +104,7 @@ def try_(
     else:
         print_table(views.table("trials"), format)
     print_doubts(views.table("findings"))
+    variants.publish()
     say_outcome(views.table("runs"), experiment, variants.results.root, "publish")
 
 
