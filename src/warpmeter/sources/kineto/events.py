@@ -9,6 +9,7 @@ import msgspec
 
 from warpmeter.sources.kineto.header import read_header
 from warpmeter.sources.kineto.inputs import arguments_text
+from warpmeter.sources.kineto.messages import RANGE_PREFIX, MessageReader
 from warpmeter.sources.kineto.python import frame_of, module_of, plain_frame
 from warpmeter.sources.kineto.work import WorkArguments, describe
 from warpmeter.sources.kineto.xla import XlaReader
@@ -18,6 +19,7 @@ from warpmeter.sources.traces.trace import NO_TIME, CountedKernel, Thread, Trace
 from warpmeter.support.columns import MISSING
 from warpmeter.support.cuda_calls import plain_name
 from warpmeter.support.findings import finding
+from warpmeter.support.library_kernels import is_kind
 from warpmeter.support.signatures import kernel_name
 
 BACKWARD_STEP = "autograd::engine::evaluate_function"
@@ -44,7 +46,7 @@ _work_arguments = msgspec.json.Decoder(WorkArguments, strict=False).decode
 
 class KinetoReader:
     def __init__(self) -> None:
-        self._trace, self._xla = Trace(), XlaReader()
+        self._trace, self._xla, self._messages = Trace(), XlaReader(), MessageReader()
         self._readers: dict[str | None, Callable[[Event, str, int, int], None]] = {
             **dict.fromkeys(("kernel", "Kernel"), self._work),
             **dict.fromkeys(("gpu_memcpy", "Memcpy", "gpu_memset", "Memset"), self._work),
@@ -84,6 +86,7 @@ class KinetoReader:
                 "ProfilerActivity.CUDA]), and then export_chrome_trace().",
             )
         trace.kinds = [describe(*cast(Any, key)) for key in trace.work.keys]
+        trace.messages = self._messages.finish(trace)
         read_header(header, trace)
         if trace.counted:
             evidence = f"It has the counters of {len(trace.counted)} launches."
@@ -98,6 +101,8 @@ class KinetoReader:
         link, arguments.correlation = arguments.correlation, MISSING
         key = (event.cat, name, event.pid, event.tid, msgspec.structs.astuple(arguments))
         self._trace.work.add(start if start or end else NO_TIME, end, key, link)
+        if is_kind(name, "communication"):
+            self._messages.add_kernel(link, event.args)
 
     def _call(self, event: Event, name: str, start: int, end: int) -> None:
         key = (_thread(event.tid), _plain_name(name))
@@ -111,16 +116,16 @@ class KinetoReader:
             key = (thread, str(arguments.forward_thread))
             self._trace.backward.add(start, end, key, arguments.sequence)
         link = MISSING if arguments.forward_thread else arguments.sequence
-        text = None
-        if arguments.sizes is not _EMPTY:
-            given = (arguments.types, arguments.sizes, arguments.strides, arguments.values)
-            text = arguments_text(*map(bytes, given))
+        text = _inputs(arguments)
         self._trace.inputs_of.append(self._trace.inputs[text] if text else MISSING)
         return self._trace.operators.add(start, end, (thread, name), link)
 
     def _range(self, event: Event, name: str, start: int, end: int) -> None:
         """Without their numbers, the profiler's steps are one range that repeats."""
         self._trace.ranges.add(start, end, (_thread(event.tid), _STEP_NUMBER.sub("", name)))
+        if name.startswith(RANGE_PREFIX):
+            inputs = _inputs(_arguments(event.args))
+            self._messages.add_range(start, end, (_thread(event.tid), name), inputs)
 
     def _function(self, event: Event, name: str, start: int, end: int) -> None:
         thread, name = _thread(event.tid), plain_frame(name)
@@ -139,6 +144,13 @@ class KinetoReader:
             if _METRIC.match(metric) and value is not None
         }
         self._trace.counted.append(CountedKernel(kernel_name(name), values))
+
+
+def _inputs(arguments: _Arguments) -> str | None:
+    if arguments.sizes is _EMPTY:
+        return None
+    given = (arguments.types, arguments.sizes, arguments.strides, arguments.values)
+    return arguments_text(*map(bytes, given))
 
 
 _plain_name = lru_cache(maxsize=1024)(plain_name)

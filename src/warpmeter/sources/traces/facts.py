@@ -11,7 +11,7 @@ from warpmeter.sources.first_launches import FirstLaunches
 from warpmeter.sources.traces.nesting import middles
 from warpmeter.sources.traces.places import Places
 from warpmeter.sources.traces.stacks import Stacks
-from warpmeter.sources.traces.trace import NEVER, NO_TIME, Numbering, Thread, Trace, Work
+from warpmeter.sources.traces.trace import NEVER, NO_TIME, Message, Numbering, Thread, Trace, Work
 from warpmeter.store.schemas import SCHEMAS
 from warpmeter.support.columns import MISSING, Integers, coded_text
 from warpmeter.support.cuda_calls import LONG_CALL_NS, call_kind
@@ -113,8 +113,17 @@ class Facts:
                     call = np.asarray(columns["operator_call"].fill_null(MISSING))
                     columns["operator_call"] = self._operator_calls.of(call, columns["launch"])
                     columns["inputs"] = self._inputs.of(self._inputs_of[call], columns["launch"])
+                if view == "launches" and trace.messages:
+                    yield "messages", self._messages(link[rows], launch)
                 launch += len(rows)
                 yield view, columns
+
+    def _messages(self, links: Integers, first_launch: int) -> Columns:
+        messages = self._trace.messages
+        rows = np.flatnonzero(np.isin(links, list(messages)))
+        own = [messages[link] for link in links[rows].tolist()]
+        columns = {name: [getattr(one, name) for one in own] for name in Message._fields}
+        return columns | {"launch": rows + first_launch}
 
     def _kinds(self, view: str) -> Columns:
         """The view's columns for each kind of work, but for those that the reader never fills."""

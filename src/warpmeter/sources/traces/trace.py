@@ -72,6 +72,16 @@ class Work(NamedTuple):
     host_memory: str | None = None
 
 
+class Message(NamedTuple):
+    """The fields are columns of `messages`."""
+
+    operation: str | None
+    bytes: int | None
+    is_piece: bool
+    communicator: str | None = None
+    ranks: int | None = None
+
+
 @dataclass(frozen=True)
 class Card:
     gpu: str | None = None
@@ -98,6 +108,8 @@ class Trace:
     work: Events[Hashable] = field(default_factory=Events)
     kinds: list[Work] = field(default_factory=list)
     """What each key of `work` stands for."""
+    messages: dict[int, Message] = field(default_factory=dict)
+    """By the links of their kernels."""
     calls: Events[Named] = field(default_factory=Events)
     ranges: Events[Named] = field(default_factory=Events)
     operators: Events[Named] = field(default_factory=Events)
