@@ -26,10 +26,9 @@ def combined_keys(length: int, parts: Iterable[Integers]) -> tuple[Integers, Int
         if span * width >= 2**63:
             (key, span), (part, width) = _dense(key), _dense(part)
         key, span = key * width + part, span * width
-    key, count = _dense(key)
-    first = np.full(count, length)
-    np.minimum.at(first, key, np.arange(length))
-    return key, first
+    key = _dense(key)[0] if span > 1 else key
+    highest = np.maximum.accumulate(key)
+    return key, np.searchsorted(highest, np.arange(key.max(initial=-1) + 1))
 
 
 def groups(*keys: NDArray[Any]) -> Iterator[tuple[tuple[int, ...], Integers]]:
@@ -51,20 +50,24 @@ def _parts(column: Any) -> Iterator[Integers]:
     if column.null_count == len(column):
         return
     if pa.types.is_dictionary(column.type) or pa.types.is_string(column.type):
-        yield np.asarray(encoded_text(column).indices.fill_null(-1), np.int64) + 1
+        if len((text := encoded_text(column)).dictionary) > 1 or text.null_count:
+            yield np.asarray(text.indices.fill_null(-1), np.int64) + 1
     elif pa.types.is_list(column.type):
-        yield from _sides(column.combine_chunks())
-    else:
+        yield from _sides(column.chunk(0) if column.num_chunks == 1 else column.combine_chunks())
+    elif not column[1:].equals(column[:-1]):
         yield _dense(column.combine_chunks())[0]
 
 
 def _sides(lists: Any) -> Iterator[Integers]:
     """Of a grid or block."""
+    if lists[1:].equals(lists[:-1]):
+        return
     lengths = np.asarray(lists.value_lengths().fill_null(0))
-    starts, values = np.cumsum(lengths) - lengths, np.asarray(lists.flatten().fill_null(0))
+    values = np.asarray(lists.flatten().fill_null(0))
     sides = int(lengths.max())
     if len(values) == sides * len(lengths):
         yield from (np.abs(values[side::sides]) for side in range(sides))
         return
+    starts = np.cumsum(lengths) - lengths
     for side in range(sides):
         yield np.where(lengths > side, np.abs(values.take(starts + side, mode="clip")) + 1, 0)

@@ -66,27 +66,32 @@ FROM (
     ) GROUP BY id, kind
 ) PIVOT (first(text) FOR kind IN (nvtx, operators, modules, lines))
 """
+# Groups of the same atoms, such as a module and its only line, are added up once.
+_SETS = """
+SELECT *, dense_rank() OVER (ORDER BY own) AS number FROM (
+    SELECT kind, id, list(atom ORDER BY atom) AS own FROM owned WHERE kind != 'shape' GROUP BY ALL
+    UNION ALL SELECT 'total', 1, list(atom ORDER BY atom) FROM atoms
+)
+"""
 _SOME_STEPS = """
-SELECT kind, id, sum(n)::DOUBLE AS n, sum(ns) AS ns, sum(ns * ns) AS squares
+SELECT number, sum(n)::DOUBLE AS n, sum(ns) AS ns, sum(ns * ns) AS squares
 FROM (
-    SELECT kind, id, count(*) AS n, sum(ns) AS ns
+    SELECT number, count(*) AS n, sum(ns) AS ns
     FROM members m SEMI JOIN (FROM steps WHERE steady AND step >= {first} AND step < {end}) s
         ON m.step = s.step AND m.process IS NOT DISTINCT FROM s.process
-    JOIN (
-        SELECT atom, kind, id FROM owned WHERE kind != 'shape'
-        UNION ALL SELECT atom, 'total', 1 FROM atoms
-    ) USING (atom)
-    GROUP BY kind, id, process, step
+    JOIN (SELECT DISTINCT number, unnest(own) AS atom FROM sets) USING (atom)
+    GROUP BY number, process, step
 ) GROUP BY ALL
 """
 # With several processes, a step is the mean one of one process. Of the kind `total`, 0 is the step
 # itself and 1 is all its kernels.
 _STEPS = """
+WITH some_groups AS (SELECT kind, id, n, ns, squares FROM some_steps JOIN sets USING (number))
 SELECT kind, id, sum(n) / steps AS launches, sum(ns) / steps AS time_ns, steps,
     finite(sqrt(greatest(sum(squares) - sum(ns) ** 2 / steps, 0) / (steps - 1))) AS deviation_ns
 FROM (
-    FROM some_steps UNION ALL
-    SELECT 'total', 0, (SELECT sum(n) FROM some_steps WHERE kind = 'total'),
+    FROM some_groups UNION ALL
+    SELECT 'total', 0, (SELECT sum(n) FROM some_groups WHERE kind = 'total'),
         sum(duration_ns), sum(duration_ns ** 2) FROM steps WHERE steady
 ), (SELECT count(*) AS steps FROM steps WHERE steady)
 GROUP BY kind, id, steps ORDER BY time_ns DESC, id
@@ -94,7 +99,7 @@ GROUP BY kind, id, steps ORDER BY time_ns DESC, id
 
 
 def step_figures(sql: Sql, run: StoredRun) -> pa.Table:
-    steps = run.count("steps")
+    steps, sets = run.count("steps"), sql(_SETS)
     size = max(steps * _LAUNCHES_AT_ONCE // run.count("launches"), 1)
-    pieces = [sql(_SOME_STEPS.format(first=at, end=at + size)) for at in range(0, steps, size)]
-    return sql(_STEPS, some_steps=pa.concat_tables(pieces))
+    texts = (_SOME_STEPS.format(first=at, end=at + size) for at in range(0, steps, size))
+    return sql(_STEPS, some_steps=pa.concat_tables(sql(text, sets=sets) for text in texts))

@@ -35,17 +35,19 @@ NAME_WIDTH = 80
 def analyse(run: StoredRun) -> Iterator[Piece]:
     if not (work := read_work(run)):
         return
+    ranks, findings = _ranks(run), list[Finding]()
     (stretch,), everyone = run.read("stretch").to_pylist(), list(read_steps(run, work))
-    shapes, ranks, findings = Shapes(run, work.names), _ranks(run), list[Finding]()
-    verdicts, devices = list[Row](), _devices(run, work, findings)
+    verdicts, devices, names = list[Row](), _devices(run, work, findings), work.names
     host_bound: dict[float, Finding] = {}
     del work
     for device in devices:
-        where = {"device": None if device.number == MISSING else device.number, **run.identity}
+        number = None if device.number == MISSING else device.number
         for columns in _gap_columns(device):
-            yield "gaps", from_columns(views.GAPS, columns, **where)
-        if not len(device.spans[0]):
-            continue
+            yield "gaps", from_columns(views.GAPS, columns, device=number, **run.identity)
+    # Late, since another analysis makes them meanwhile.
+    shapes = Shapes(run, names)
+    for device in (device for device in devices if len(device.spans[0])):
+        where = {"device": None if device.number == MISSING else device.number, **run.identity}
         stepping = [steps for steps in everyone if steps.run_on(device)]
         profiling_ns = _profiling_ns(device, stepping)
         causes = idle_causes(device.gaps, device.host_names, profiling_ns or 0)
