@@ -86,15 +86,15 @@ def metric_rows(
 ) -> pa.Table:
     """Of the launches in scope, with each one's metrics together."""
     kept = found.work.launch != MISSING
-    ends = np.stack([each.ends[:, kept] for each in values], axis=2).reshape(3, -1)
+    ends = np.stack([each.ends.compress(kept, axis=1) for each in values], axis=2).reshape(3, -1)
     unresolved = np.stack([each.unresolved[kept] for each in values], axis=1).ravel()
     lost = np.repeat(found.lost[kept], len(values))
     reason = np.select([lost, unresolved | np.isnan(ends[0])], [0, 1], MISSING)
     value, low, high = map(nullable, np.where(reason == MISSING, ends, np.nan))
-    metric = np.tile(np.arange(len(values)), int(kept.sum()))
+    row, metric = np.indices((int(kept.sum()), len(values)), np.int32).reshape(2, -1)
     columns = {
-        "launch": np.repeat(found.work.launch[kept], len(values)),
-        "kernel": coded_text(np.repeat(found.work.shape[kept], len(values)), shapes.kernel),
+        "launch": found.work.launch[kept][row],
+        "kernel": coded_text(found.work.shape[kept], shapes.kernel).take(row),
         "metric": coded_text(metric, [each.metric for each in values]),
         "unit": coded_text(metric, [each.unit for each in values]),
         "reason": coded_text(reason, REASONS),

@@ -15,7 +15,6 @@ from warpmeter.analyses.sampling.samples import COLUMNS, Samples, wide_samples
 from warpmeter.analyses.sampling.work import Shapes, read_work
 from warpmeter.store.schemas import from_rows
 from warpmeter.store.stored import StoredRun
-from warpmeter.support.ahead import ahead
 from warpmeter.support.columns import MISSING, Flags
 from warpmeter.support.findings import Finding, finding
 from warpmeter.support.kernel_names import short_name
@@ -39,7 +38,7 @@ def _pieces(run: StoredRun) -> Iterator[tuple[str, pa.Table]]:
     units: dict[str, str] = {}
 
     def rows(attribution: Attribution, blocks: Iterator[Samples]) -> Iterator[tuple[str, pa.Table]]:
-        for found in ahead(attribution.follow(blocks)):
+        for found in attribution.follow(blocks):
             values = list(launch_values(found, units, shapes, run.row))
             gaps.add(found, values)
             yield "metrics", metric_rows(found, values, shapes, **run.identity)
