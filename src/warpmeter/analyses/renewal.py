@@ -3,16 +3,21 @@
 import hashlib
 import pkgutil
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from functools import cache, partial
 
-from warpmeter.analyses.registry import Analysis, all_schemas, analyses
+from warpmeter.analyses.registry import Analysis, all_schemas, analyses, makers
 from warpmeter.store.experiments import VERSION
 from warpmeter.store.folder import ANSWERS, FACTS, RUNS_FILE, Folder, Pieces
 from warpmeter.store.parquet import DamagedFileError
 from warpmeter.store.results import Experiment, Results
 from warpmeter.store.stored import StoredExperiment, StoredRun, StoredTables
 from warpmeter.support.progress import with_progress
+
+# With more rows of facts, a run's analyses take turns, so that their memory does not add up.
+_MOST_ROWS_SIDE_BY_SIDE = 3_000_000
 
 
 class Renewal:
@@ -47,6 +52,16 @@ class Renewal:
                     self._results.change(folder, partial(self._upgrade_experiment, experiment))
         return self._experiments[experiment.number]
 
+    def all_for_run(self, key: str) -> None:
+        own = [one for one in analyses() if one.per == "run"]
+        folder = self.run_folder(key)
+        if folder and _is_new(folder):
+            with suppress(DamagedFileError):  # Whoever reads the file names it.
+                if self._results.change(folder, partial(self._side_by_side, folder, own)):
+                    self.made += [(key, one.name) for one in own]
+        for analysis in own:
+            self.for_run(key, analysis)
+
     def for_run(self, key: str, analysis: Analysis) -> bool:
         """Whether its answers can be read now."""
         if (key, analysis) not in self._usable:
@@ -72,6 +87,35 @@ class Renewal:
             from warpmeter.sources.upgrade import upgrade_experiment
 
             upgrade_experiment(folder, map(self.run_folder, experiment.keys))
+
+    def _side_by_side(self, folder: Folder, own: Sequence[Analysis]) -> None:
+        """All start at once, and each waits for another's view only when it comes to read it."""
+        begun: dict[Analysis, Future[None]] = {}
+        is_abandoned = False
+
+        def make(analysis: Analysis) -> None:
+            def wait_for(view: str) -> None:
+                for earlier in set(makers(view)).intersection(analyses()[analysis]):
+                    begun[earlier].result()
+                if is_abandoned:
+                    raise CancelledError
+
+            def inputs() -> str:
+                for view in analysis.reads:
+                    wait_for(view)
+                return self._inputs(folder, analysis) or ""
+
+            run = StoredRun(folder, all_schemas(), _unseen(analysis), wait_for)
+            _put(folder, analysis, run if _has_needs(analysis, [run]) else None, inputs)
+
+        with ThreadPoolExecutor(len(own)) as threads:
+            try:
+                for one in own if _is_new(folder) else ():
+                    begun[one] = threads.submit(copy_context().run, make, one)
+                for each in begun.values():
+                    each.result()
+            finally:
+                is_abandoned = True
 
     def _for_run(self, key: str, analysis: Analysis) -> bool:
         if not (folder := self._ready(key, analysis)):
@@ -135,13 +179,7 @@ class Renewal:
         def make() -> None:
             # Another command may have made it while this one waited.
             if (digest := inputs()) and not is_current(digest):
-                given = subject()
-                pieces: Pieces = pkgutil.resolve_name(analysis.compute)(given) if given else ()
-                schemas = {v: all_schemas()[v] for v in (*analysis.writes, *analysis.adds_to)}
-                part, version = analysis.part, analysis.version
-                folder.put(
-                    part, pieces, schemas, analysis.file_name, version=version, inputs=digest
-                )
+                _put(folder, analysis, subject(), lambda: digest)
 
         if not (digest := inputs()) or is_current(digest):
             return bool(digest)
@@ -152,6 +190,22 @@ class Renewal:
             self._results.leave_out(error)
             return False
         return bool(inputs())
+
+
+def _put(folder: Folder, analysis: Analysis, subject: object, inputs: Callable[[], str]) -> None:
+    pieces: Pieces = pkgutil.resolve_name(analysis.compute)(subject) if subject else ()
+    schemas = {view: all_schemas()[view] for view in (*analysis.writes, *analysis.adds_to)}
+    part, version = analysis.part, analysis.version
+    folder.put(part, pieces, schemas, analysis.file_name, version=version, inputs=inputs)
+
+
+def _is_new(folder: Folder) -> bool:
+    """Whether it has whole facts, not too many, and no answer."""
+    if any(part.startswith(ANSWERS) for part in folder.receipts):
+        return False
+    names = folder.names()
+    is_whole = not any(folder.damage(names))
+    return is_whole and sum(folder.check(name).rows for name in names) <= _MOST_ROWS_SIDE_BY_SIDE
 
 
 def _is_earlier(experiment: Folder) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 _NAMED = re.compile(r"\b(?:FROM|JOIN)\s+(\w+)")
 # DuckDB reads a large file twice as fast as Arrow, but takes 2 ms to open it for each statement.
 _MOST_IN_MEMORY = 20_000
+# All threads share the filters of warnings.
+_FILTERING = threading.Lock()
 _MACROS = """
 CREATE MACRO finite(x) AS CASE WHEN isfinite(x) THEN x END;
 CREATE MACRO plus(a, b) AS coalesce(a + b, a, b);
@@ -55,10 +58,11 @@ class Sql(ExitStack):
     def __call__(self, text: str, /, **tables: pa.Table) -> pa.Table:
         """The rows of the last statement."""
         self._add(text, tables)
-        with warnings.catch_warnings():
+        result = self._cursor.execute(text)
+        with _FILTERING, warnings.catch_warnings():
             # Of a copy of the rows. Without it, DuckDB plans each query twice, which costs more.
             warnings.simplefilter("ignore", UserWarning)
-            return cast("pa.Table", self._cursor.execute(text).to_arrow_table())
+            return cast("pa.Table", result.to_arrow_table())
 
     def batches(self, text: str, /, **tables: pa.Table) -> Iterator[pa.Table]:
         """For large results. Run nothing else in the session meanwhile."""

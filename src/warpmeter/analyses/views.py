@@ -55,9 +55,7 @@ class Views:
     def refresh(self) -> "Views":
         """Makes every answer, so that tools which read the plain files find them too."""
         for key in self._keys(None):
-            for analysis in analyses():
-                if analysis.per == "run":
-                    self._renewal.for_run(key, analysis)
+            self._renewal.all_for_run(key)
         for experiment in self._experiments():
             for analysis in analyses():
                 if analysis.per == "experiment":

@@ -122,7 +122,7 @@ class Folder:
         file_name: Callable[[str], str] = "{}.parquet".format,
         *,
         version: int = 0,
-        inputs: str = "",
+        inputs: Callable[[], str] = str,
         also: Iterable[str] = (),
     ) -> None:
         """Replaces a part, and vouches for the files `also`. If `pieces` raises, all stays."""
@@ -133,7 +133,7 @@ class Folder:
             row = None
             if RUNS_FILE in files | kept:
                 row = _row((scratch if RUNS_FILE in files else self.path) / RUNS_FILE)
-            receipt = Receipt(version, inputs, files | kept, row)
+            receipt = Receipt(version, inputs(), files | kept, row)
             (scratch / f"{part}{SUFFIX}").write_text(receipt.text(), encoding="utf-8")
             with locked(self.path):
                 stale = {file_name(view) for view in schemas} & self._present
@@ -168,9 +168,10 @@ class Folder:
 
     def _index(self) -> None:
         self._owners = {name: part for part, one in self.receipts.items() for name in one.files}
-        self._by_view: dict[str, Collection[str]] = {}
+        by_view: dict[str, list[str]] = {}
         for name in self._present.union(self._owners):
-            self._by_view[view_of(name)] = (*self._by_view.get(view_of(name), ()), name)
+            by_view.setdefault(view_of(name), []).append(name)
+        self._by_view = by_view  # Whole, since other threads read it meanwhile.
 
     def _seal(self, name: str) -> Seal:
         try:

@@ -4,31 +4,36 @@ import fcntl
 import logging
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from pathlib import Path
 
 # A turn that takes longer is explained: the other command may have been suspended.
 _PATIENCE_S = 3
 
 _log = logging.getLogger(__name__)
-_held: set[tuple[int, Path]] = set()
+_held: "ContextVar[Mapping[Path, threading.RLock]]" = ContextVar("held")
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The lock is on the folder itself: it takes no write, and ends with a killed process."""
-    holder = threading.get_ident(), folder
-    if holder in _held or not folder.is_dir():
-        yield
+    """The lock is on the folder itself: it takes no write, and ends with a killed process.
+
+    Threads that run in a copy of the holder's context take turns within its own.
+    """
+    held = _held.get({})
+    if folder in held or not folder.is_dir():
+        with held.get(folder, nullcontext()):
+            yield
         return
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         _wait(descriptor, folder)
-        _held.add(holder)
+        _held.set({**held, folder: threading.RLock()})
         yield
     finally:
-        _held.discard(holder)
+        _held.set(held)
         os.close(descriptor)
 
 

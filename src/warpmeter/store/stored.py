@@ -1,6 +1,6 @@
 """A run's or an experiment's tables, as an analysis reads them."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -21,8 +21,13 @@ class StoredTables:
     """Text comes as dictionary arrays. A damaged file raises DamagedFileError."""
 
     def __init__(
-        self, folder: Folder, schemas: Schemas = SCHEMAS, without: Collection[str] = ()
+        self,
+        folder: Folder,
+        schemas: Schemas = SCHEMAS,
+        without: Collection[str] = (),
+        wait_for: Callable[[str], None] = lambda view: None,
     ) -> None:
+        self._wait_for = wait_for
         self._folder = folder
         self._schemas = schemas
         self._without = without
@@ -46,6 +51,7 @@ class StoredTables:
         return [self._folder.path / name for name in self._names(view)]
 
     def _names(self, view: str) -> list[str]:
+        self._wait_for(view)
         return self._folder.names(view, self._without)
 
     def _schema(self, view: str, columns: Sequence[str] | None) -> pa.Schema:
