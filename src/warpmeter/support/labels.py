@@ -43,3 +43,8 @@ def cell_label(axes: Axes, shown: Iterable[str]) -> str:
 
 def params_label(params: Mapping[str, Any]) -> str:
     return " ".join(f"{name}={value}" for name, value in params.items())
+
+
+def rank_label(row: Mapping[str, Any]) -> str:
+    """Of a row about one process on one device."""
+    return f"GPU {row['device'] or 0}" if row["rank"] is None else f"rank {row['rank']}"

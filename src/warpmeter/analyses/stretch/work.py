@@ -1,4 +1,4 @@
-"""A run's kernels, copies and memsets, in the order in which the host queued them."""
+"""A run's kernels, copies and memsets: by process, and in the order in which it queued them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
@@ -15,6 +15,7 @@ from warpmeter.store.schemas.host import WORK_VIEWS
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import MISSING, Flags, Integers, codes, integers, reals
 from warpmeter.support.library_kernels import of_kind
+from warpmeter.support.row_keys import groups
 
 Small = NDArray[np.int8]
 
@@ -61,14 +62,15 @@ class Work:
     row: Codes
     """In `launches`, or MISSING."""
 
-    def take(self, rows: NDArray[Any]) -> Self:
-        if rows.dtype == bool and rows.all():
+    def take(self, rows: NDArray[Any] | slice) -> Self:
+        if not isinstance(rows, slice) and rows.dtype == bool and rows.all():
             return self
         return replace(self, **{name: getattr(self, name)[rows] for name in _ARRAYS})
 
     def by(self, column: Codes) -> Iterator[tuple[int, Self]]:
-        for value in distinct(column):
-            yield value, self.take(column == value)
+        """Rows that lie together are not copied."""
+        for value, rows in _parts(column):
+            yield value, self.take(rows)
 
     def by_start(self) -> Self:
         is_in_order = (self.start[1:] >= self.start[:-1]).all()
@@ -119,6 +121,14 @@ def distinct(column: Codes) -> list[int]:
     return sorted({*column[:1].tolist(), *np.unique(changes).tolist()})
 
 
+def _parts(column: Codes) -> Iterator[tuple[int, Integers | slice]]:
+    if (column[1:] < column[:-1]).any():
+        yield from ((value, rows) for (value,), rows in groups(column))
+    else:
+        for value in distinct(column):
+            yield value, slice(*np.searchsorted(column, np.array([value, value + 1], column.dtype)))
+
+
 def read_work(run: StoredRun) -> Work | None:
     names, size = Names(), sum(map(run.count, WORK_VIEWS))
     arrays: dict[str, NDArray[Any]] = {}
@@ -136,20 +146,26 @@ def read_work(run: StoredRun) -> Work | None:
             read, filled = read + len(batch), filled + count
     if not filled:
         return None
-    _place_uncalled(*(arrays[name][:filled] for name in ("process", "queued", "start")))
-    if filled == size and (np.diff(arrays["queued"]) > 0).all():
-        return Work(names, *(arrays[name] for name in _ARRAYS))
-    order = np.argsort(arrays["start"][:filled], kind="stable")
-    order = order[np.argsort(arrays["queued"][order], kind="stable")]
-    return Work(names, *(arrays.pop(name)[order] for name in _ARRAYS))
+    arrays = {name: values[:filled] for name, values in arrays.items()}
+    if ((process := arrays["process"])[1:] < process[:-1]).any():
+        _reorder(arrays, slice(None), np.argsort(process, kind="stable"))
+    for _, rows in _parts(process):
+        queued, start = arrays["queued"][rows], arrays["start"][rows]
+        _place_uncalled(queued, start)
+        if (queued[1:] <= queued[:-1]).any():
+            _reorder(arrays, rows, np.lexsort((start, queued)))
+    return Work(names, *(arrays[name] for name in _ARRAYS))
 
 
-def _place_uncalled(process: Codes, queued: Integers, start: Integers) -> None:
+def _reorder(arrays: dict[str, NDArray[Any]], rows: Integers | slice, order: Integers) -> None:
+    for values in arrays.values():
+        values[rows] = values[rows][order]
+
+
+def _place_uncalled(queued: Integers, start: Integers) -> None:
     """Work with no call on record, before any that has one, was queued before the trace began."""
-    uncalled = queued == LONG_AGO
-    for own in (process == one for one in distinct(process[uncalled])):
-        called = start[own & ~uncalled]
-        later = own & uncalled & (start >= (called.min() if len(called) else LONG_AGO))
+    if (uncalled := queued == LONG_AGO).any():
+        later = uncalled & (start >= (LONG_AGO if uncalled.all() else start[~uncalled].min()))
         queued[later] = start[later]
 
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from warpmeter.analyses.stretch.names import Codes, Names
+from warpmeter.analyses.stretch.work import distinct
 from warpmeter.analyses.timeline.causes import (
     NO_CALL,
     QUEUE_DEPTH,
@@ -23,7 +24,7 @@ from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import MISSING, Flags, Integers, codes, equals, integers, reals
 from warpmeter.support.cuda_calls import LONG_CALL_NS, call_kind, plain_name
 from warpmeter.support.library_kernels import of_kind
-from warpmeter.support.row_keys import row_keys
+from warpmeter.support.row_keys import groups, row_keys
 
 # A smaller copy from or to pageable memory costs its wait, and next to nothing for its bytes.
 LARGE_COPY_BYTES = 64 << 10
@@ -110,7 +111,8 @@ class Host:
 
     def _mark_no_input(self, ends: _Ends, cause: NDArray[np.int8], line: Codes) -> None:
         """For most of such a gap, the stacks show a wait, and no thread or worker at work."""
-        for process, rows in self._without_input.items():
+        for process in self._without_input.keys() & distinct(ends.process):
+            rows = self._without_input[process]
             gaps = np.flatnonzero((cause == Cause.NO_CUDA_CALL) & (ends.process == process))
             edges = np.column_stack([rows[0], rows[0] + rows[1]]).ravel()
             until = np.repeat(np.append(0, np.cumsum(rows[1])), 2)[1:-1]
@@ -137,9 +139,8 @@ class Host:
     ) -> tuple[Integers, Integers]:
         start, end, held = ends.start[gaps], ends.end[gaps], self._held
         earlier = ends.end[gaps[0] - 1] if gaps[0] else NO_CALL
-        rows = np.flatnonzero(
-            (self._process == process) & (held.end > earlier) & (held.start < end[-1])
-        )
+        rows = self._calls_of.get(process, np.zeros(0, np.int64))
+        rows = rows[(held.end[rows] > earlier) & (held.start[rows] < end[-1])]
         waits = Waits(
             start,
             end,
@@ -173,15 +174,15 @@ class Host:
                 pageable & ~large & equals(work, "direction", "device_to_host"),
             )
         device, start, duration = (integers(work, name) for name in _TIME)
-        line = self._lines(work)
-        for number, ends in self._ends.items():
-            own = np.flatnonzero((device == number) & (duration != MISSING))
+        line, end = self._lines(work), start + duration
+        for (number,), own in groups(device):
+            if not (ends := self._ends.get(number)):
+                continue
+            own = own[duration[own] != MISSING]
             gap, rows = _matches(ends.end, start, own)
             ends.queued[gap], ends.process[gap] = (called + took)[rows], process[rows]
             ends.line[gap], ends.precedes_collective[gap] = line[rows], collective[rows]
-            ends.follows_collective[
-                _matches(ends.start, start + duration, own[collective[own]])[0]
-            ] = True
+            ends.follows_collective[_matches(ends.start, end, own[collective[own]])[0]] = True
 
     def _is_new(self, launches: pa.Table) -> Flags:
         _, first = row_keys(launches, ("process", "kernel"))
@@ -219,7 +220,8 @@ class Host:
         ends_copy = (cause[copy] == Cause.PAGEABLE_COPY) & (cause[wait] == Cause.SYNCHRONIZATION)
         ends_copy &= (thread[copy] == thread[wait]) & (start[wait] - end[copy] < SAME_COPY_NS)
         cause[wait[ends_copy]] = Cause.PAGEABLE_COPY
-        self._held, self._process = Held(start, end, cause), integers(calls, "process")
+        self._held = Held(start, end, cause)
+        self._calls_of = {process: rows for (process,), rows in groups(integers(calls, "process"))}
         self._call_name = np.append(self.names.number(calls, ("name",)), MISSING)
         self._call_line = np.append(self._lines(calls), MISSING)
 
@@ -238,7 +240,7 @@ def _without_input(run: StoredRun) -> dict[int, tuple[Integers, Integers]]:
         equals(spans, "activity", "requests") | equals(spans, "activity", "waiting")
     )
     process, start, ns = (integers(spans, name) for name in ("process", "start_ns", "duration_ns"))
-    return {one: (start[process == one], ns[process == one]) for one in set(process.tolist())}
+    return {one: (start[rows], ns[rows]) for (one,), rows in groups(process)}
 
 
 def _by_name(call: str) -> Cause:

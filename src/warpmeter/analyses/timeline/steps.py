@@ -40,9 +40,10 @@ class Steps:
 
     def place(self, work: Work) -> Integers:
         """For each piece of work: its launch's position among these steps, or MISSING."""
-        position = np.full(max(self.of_launch.max(), self.number[-1]) + 2, MISSING)
+        step = np.where(work.process == self.process, self.of_launch[work.row], MISSING)
+        position = np.full(max(step.max(initial=0), self.number[-1]) + 2, MISSING)
         position[self.number] = np.arange(len(self.number))
-        return np.where(work.process == self.process, position[self.of_launch[work.row]], MISSING)
+        return position[step]
 
     def run_on(self, device: Device) -> bool:
         work, edges = device.work, np.append(self.start, self.end - 1)
@@ -51,23 +52,23 @@ class Steps:
         return bool(has_kernels.any() and holds(device.spans, edges[np.tile(has_kernels, 2)]).all())
 
 
-def read_steps(run: StoredRun, work: Work) -> Iterator[Steps]:
+def read_steps(run: StoredRun, every: Work) -> Iterator[Steps]:
     steps, untraced = run.read("steps"), run.read("untraced_steps")
     if not len(steps):
         return
     of_launch = np.append(integers(run.read("launch_steps", ["step"]), "step"), MISSING)
     whose, steady = integers(steps, "process"), reals(steps, "steady") == 1
-    for process in np.unique(whose).tolist():
-        own = steps.filter((whose == process) & steady)
+    for process, work in every.by(every.process):
+        if not len(own := steps.filter((whose == process) & steady)):
+            continue
         names = "step", "start_ns", "duration_ns", "launches", "kind"
         number, start, duration, launches, kind = (integers(own, name) for name in names)
         timed, untraced_ns = untraced.filter(integers(untraced, "process") == process), None
         by_kind = {}
         if len(timed) > timed["like_ns"].null_count:
-            of_work = np.where(work.process == process, of_launch[work.row], MISSING)
-            by_kind = dict(_by_kind(timed, work, of_work, number, kind))
+            by_kind = dict(_by_kind(timed, work, of_launch[work.row], number, kind))
         elif len(timed):
-            inside = np.isin(of_launch[work.row], number) & (work.process == process)
+            inside = np.isin(of_launch[work.row], number)
             times = _multiple(_calls(work, inside) / len(own), reals(timed, "launch_calls").mean())
             # A mix of kinds is no multiple of one of them.
             if times == 1 or (times and (kind == 0).mean() > 1 - SAME_CALLS):

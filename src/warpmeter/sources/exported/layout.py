@@ -21,6 +21,7 @@ CATEGORIES = {
     "untraced_steps": "untraced_step",
     "windows": "window",
     "operator_inputs": "operator_inputs",
+    "processes": "process",
     "messages": "message",
     "host_samples": "host_sample",
     "host_stacks": "host_stack",

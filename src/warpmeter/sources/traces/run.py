@@ -80,6 +80,13 @@ def run_pieces(
     )
     yield "metrics", from_rows("metrics", values)
     for trace, position in zip(traces, _positions(traces), strict=True):
+        job = {"rank": trace.rank, "world_size": trace.world_size}
+        own = dict.fromkeys((kind.process, kind.device) for kind in trace.kinds)
+        rows = (
+            {"process": position.first_process + n, "device": position.devices[card], "card": card}
+            for n, card in own
+        )
+        yield "processes", from_rows("processes", rows, **job)
         for view, columns in Facts(trace, position):
             known = {name: each for name, each in columns.items() if name in SCHEMAS[view].names}
             yield view, from_columns(view, known)
