@@ -12,8 +12,9 @@ from warpmeter.analyses.advice.diagnosis import diagnose
 from warpmeter.analyses.advice.entry import Entry
 from warpmeter.analyses.advice.kernel_advice import kernel_entries
 from warpmeter.analyses.advice.program.entries import program_entries
-from warpmeter.analyses.advice.program.waste import read_scopes, steady_steps
+from warpmeter.analyses.advice.program.waste import pace_of, read_scopes, steady_steps
 from warpmeter.analyses.advice.readings import Readings, read_shapes
+from warpmeter.analyses.timeline.pace import host_times
 from warpmeter.hardware.devices.cards import device_of_run
 from warpmeter.store.schemas import from_rows
 from warpmeter.store.stored import StoredRun
@@ -31,9 +32,10 @@ def advise(run: StoredRun) -> Iterator[tuple[str, pa.Table]]:
     table = run.read("shapes")
     shapes = table.to_pylist()
     device = device_of_run(run.row)
-    scopes = read_scopes(run, shapes)
+    host_ns = host_times(run, (pace_of(run) or {}).get("process"))
+    scopes = read_scopes(run, shapes, host_ns)
     listings = _listings(run)
-    entries = list(program_entries(run, shapes, scopes, device))
+    entries = list(program_entries(run, shapes, scopes, host_ns, device))
     seen = read_shapes(table, run.read("shape_metrics"), device) if device else None
     if seen:
         entries += kernel_entries(diagnose(seen), shapes, listings, scopes[1])

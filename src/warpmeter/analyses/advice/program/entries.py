@@ -5,43 +5,52 @@ from typing import Any
 
 from warpmeter.analyses.advice.diagnosis import WORTH_FIXING
 from warpmeter.analyses.advice.entry import Entry
-from warpmeter.analyses.advice.program.causes import causes, framework_of, program_fix
-from warpmeter.analyses.advice.program.libraries import find_kinds, library_waste
+from warpmeter.analyses.advice.program.causes import framework_of, program_fix
+from warpmeter.analyses.advice.program.groups import read_groups
+from warpmeter.analyses.advice.program.libraries import find_faults
 from warpmeter.analyses.advice.program.waiting import Waiting
-from warpmeter.analyses.advice.program.waste import Scope, Waste
+from warpmeter.analyses.advice.program.waste import Scope, Waste, steady_steps
 from warpmeter.hardware.devices.device import Device
 from warpmeter.store.stored import StoredRun
+from warpmeter.support.columns import Reals
 
 # No fix of one cause leaves less of a program than this.
 _LEAST_LEFT = 0.02
+# A fix also changes caches, clocks and the kernels that libraries choose. So an interval reaches at
+# least this far each way, and further by a share of the saving or of what is left.
+_MARGIN, _SPREAD = 0.02, 0.1
 
 
 def program_entries(
     run: StoredRun,
     shapes: Sequence[Mapping[str, Any]],
     scopes: Sequence[Scope],
+    host_ns: Reals,
     device: Device | None,
 ) -> Iterator[Entry]:
     """At most one for each cause."""
     if not scopes[0].busy_ns or not scopes[0].launches:
         return
-    found, waiting, scope = find_kinds(run, shapes), Waiting(run, scopes[1], device), scopes[1]
+    faults = list(find_faults(read_groups(run, host_ns), run.row, device))
+    waiting, scope, steps = Waiting(run, scopes[1], device), scopes[1], steady_steps(run) or 1
 
     def wastes(own: Scope) -> list[Waste]:
-        return [*library_waste(found, own, waiting.eager_ns(own), run.row), *waiting.wastes(own)]
+        return [*(fault.waste(own, steps) for fault in faults), *waiting.wastes(own)]
 
-    by_size = sorted(zip(*map(wastes, scopes), strict=True), key=lambda ends: ends[1].ns)
+    by_size = sorted(zip(*map(wastes, scopes), strict=True), key=lambda ends: ends[1].saved_ns[1])
     for ends in {ends[1].code: ends for ends in by_size}.values():
         waste, pairs = ends[1], list(zip(ends, scopes, strict=True))
-        least, likely = causes()[waste.code]["shares"]
         low, saving, high = (
             min(share, 1 - _LEAST_LEFT)
             for share in (
-                least * min(one.ns / own.ns for one, own in pairs),
-                likely * waste.ns / scope.ns,
-                max((one.ns + one.more_ns) / own.ns for one, own in pairs),
+                min(one.saved_ns[0] / own.ns for one, own in pairs),
+                waste.saved_ns[1] / scope.ns,
+                max(one.saved_ns[2] / own.ns for one, own in pairs),
             )
         )
+        reach = _MARGIN + _SPREAD * min(saving, 1 - saving)
+        low = max(min(low, saving - reach), 0)
+        high = max(high, min(saving + reach, 1 - _LEAST_LEFT)) if waste.is_open else high
         if saving >= WORTH_FIXING:
             yield Entry(
                 kernel=None,

@@ -25,6 +25,8 @@ _WORK = ("computing", "blocked", "sleeping", "garbage-collection", "gil", "worke
 FEWEST_SAMPLES = 3
 # Samples share the wait out a little otherwise than the calls do.
 _BEYOND_GRAPHS = 1.2
+# Between two kernels of a graph: at most, most likely and at least.
+_GRAPH_GAP_NS = (2_000, 800, 0)
 # Of the wait for launches: the share before graphs, and the part of it before their calls.
 _BEFORE_GRAPHS = """
 SELECT coalesce(sum(ns) FILTER (in_graph), 0) / sum(ns) AS graphs,
@@ -58,7 +60,7 @@ class Waiting:
         for cause, code in _CODES.items():
             if rows := self._recurring(scope, cause):
                 evidence = f"{self._idle(rows, scope)}: {rows[0]['description']}."
-                yield Waste(code, scope.idle_ns(cause), evidence, *self._place(rows[0]))
+                yield Waste(code, _ends(scope.idle_ns(cause)), evidence, *self._place(rows[0]))
         if (rows := self._recurring(scope, "pageable-copy")) and len(self._copies[0]):
             yield self._pageable(rows, scope)
         yield from self._host_work(scope)
@@ -67,12 +69,7 @@ class Waiting:
                 f"{self._idle(launching, scope, part)} before the host starts its next graph."
             )
             ns, place = part * scope.idle_ns("launching"), self._place(launching[0])
-            yield Waste("host-work", ns, evidence, *place, "between-replays")
-
-    def eager_ns(self, scope: Scope) -> float:
-        """The wait for launches that are in no graph."""
-        ns = scope.idle_ns("launching")
-        return ns and ns * (1 - (self._before_graphs["graphs"] or 0))
+            yield Waste("host-work", _ends(ns), evidence, *place, "between-replays")
 
     def _launch_bound(self, rows: Sequence[Row], scope: Scope) -> Waste:
         eager = 1 - (self._before_graphs["graphs"] or 0)
@@ -81,11 +78,16 @@ class Waiting:
             f"{' outside its graphs' * self._has_graphs}. "
             f"The average kernel lasts {time_text(scope.kernels_ns / scope.launches)}."
         )
+        waited_ns = eager * scope.idle_ns("launching")
         # Kernels within a graph also start sooner after each other.
-        queued_ns = scope.idle_ns("queued") * (not self._has_graphs)
+        queued_ns, launches = scope.queued_ns, scope.on_device(scope.launches)
+        saved = [
+            waited_ns + (queued_ns - launches * gap_ns) * (not self._has_graphs)
+            for gap_ns in _GRAPH_GAP_NS
+        ]
         # A line with no more of the wait than the graphs have may be the one that replays them.
         place = self._place(rows[0], max(NAMED_LINE_SHARE, _BEYOND_GRAPHS * (1 - eager)))
-        return Waste("launch-bound", self.eager_ns(scope), evidence, *place, None, queued_ns)
+        return Waste("launch-bound", [max(ns, 0) for ns in saved], evidence, *place)
 
     def _host_work(self, scope: Scope) -> Iterator[Waste]:
         """The largest piece of work that the stacks show, or else all of it."""
@@ -112,10 +114,11 @@ class Waiting:
             doing = f"while the host is {first['description']}{more}"
             evidence = f"{self._idle(piece, scope)}, {doing}."
             place = first["file"], first["line"]
-            yield Waste("host-work", _ns(piece) * kept, evidence, *place, _variant(first))
+            yield Waste("host-work", _ends(_ns(piece) * kept), evidence, *place, _variant(first))
         elif rows:
             evidence = f"{self._idle(rows, scope)}: {rows[0]['description']}."
-            yield Waste("host-work", scope.idle_ns("no-cuda-call"), evidence, *self._place(rows[0]))
+            saved = _ends(scope.idle_ns("no-cuda-call"))
+            yield Waste("host-work", saved, evidence, *self._place(rows[0]))
 
     def _pageable(self, rows: Sequence[Row], scope: Scope) -> Waste:
         """The waits around such copies, and what the copies take beyond the link's speed."""
@@ -127,7 +130,7 @@ class Waiting:
             f"{self._idle(rows, scope)} around them."
         )
         at_stake = scope.idle_ns("pageable-copy") + float((ns - pinned_ns).clip(min=0).sum())
-        return Waste("pageable-copies", at_stake, evidence, *self._place(rows[0]))
+        return Waste("pageable-copies", _ends(at_stake), evidence, *self._place(rows[0]))
 
     @cached_property
     def _copies(self) -> tuple[Reals, Reals]:
@@ -175,6 +178,11 @@ class Waiting:
         return (
             f"{self._gpu} idles {time}{each}, {ns / (scope.ns + scope.traced_ns):.0%} of the time"
         )
+
+
+def _ends(waited_ns: float) -> tuple[float, float, float]:
+    """The fix ends the wait. But the host may then hold the GPU up with something else."""
+    return waited_ns / 2, waited_ns, waited_ns
 
 
 def _variant(row: Row) -> str | None:
