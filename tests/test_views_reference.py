@@ -15,6 +15,7 @@ DOCS = TESTS.parent / "docs"
 INTERNAL = {
     "launch_steps",
     "stretch_spans",
+    "builds",
     "host_samples",
     "host_stacks",
     "host_spans",

@@ -37,6 +37,11 @@ class Request(Model, Measuring):
         """Whether further executions follow the timing pass."""
         return bool(self.metrics or self.regions)
 
+    @property
+    def advises(self) -> bool:
+        """Whether it counts for advice, which also needs to know the kernels' arguments."""
+        return "advice" in self.metrics
+
     @classmethod
     def of(cls, selecting: Selecting, measuring: Measuring, **others: Any) -> Self:
         values = values_of(Measuring, measuring)

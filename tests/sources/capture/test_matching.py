@@ -51,6 +51,29 @@ def test_passes_that_were_both_stopped_match_for_as_long_as_they_agree(first, se
     assert outcomes(*passes) == expected
 
 
+def loop(name, times):
+    return f"{name}1 " * times
+
+
+def lasting(records, *ns):
+    """With those times for its kernels, in turn."""
+    times = iter(ns)
+    return [r | {"end": r["start"] + next(times)} if r["type"] == "kernel" else r for r in records]
+
+
+def test_loops_that_end_by_the_clock_match_for_as_long_as_both_run():
+    first, second = loop("a", 10) + loop("b", 8), loop("a", 8) + loop("b", 12)
+    found = outcomes(timed(process(first)), counted(process(second)))
+    assert found == [*range(1, 9), DIFFER, DIFFER, *range(9, 17)]
+
+
+@pytest.mark.parametrize(("launches", "expected"), [(12, [1]), (2, [])])
+def test_of_loops_over_two_sizes_only_the_first_launch_is_known(launches, expected):
+    first = timed(lasting(process(loop("a", 10)), *[10_000] * 5, *[20_000] * 5))
+    found = outcomes(first, counted(process(loop("a", launches))))
+    assert found == expected + [DIFFER] * (10 - len(expected))
+
+
 def test_a_stop_explains_missing_launches_and_not_extra_ones():
     assert outcomes(timed(process("a1")), counted(process("a1 a1"), **TIMEOUT)) == [DIFFER]
 

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from warpmeter.collect.logs import ProcessLog
+from warpmeter.collect.logs import ProcessLog, Record
 from warpmeter.collect.rows.arrays import Array, Index, Mask, marked, take
 from warpmeter.collect.rows.layouts import LAYOUTS, has_time
-from warpmeter.collect.rows.process import Rows
+from warpmeter.collect.rows.process import Rows, Shape
 from warpmeter.support.library_kernels import is_kind
 from warpmeter.support.signatures import kernel_name
 
@@ -63,6 +63,17 @@ class Launches:
         """A collective waits for its peers, so stopping for counters after it hangs the job."""
         return self.by_form([is_kind(symbol, "communication") for symbol in self.symbols])
 
+    @cached_property
+    def triton_builds(self) -> tuple[Array, Mask]:
+        """For each form, the number of its build or -1, and whether only an autotuner ran it."""
+        builds = by_build(self.log.of("triton"))
+        numbers = {build: number for number, build in enumerate(builds)}
+        sizes = (self.forms[x].tolist() for x in ("grid", "block", "dynamic_shared", "registers"))
+        grids, blocks, *resources = sizes
+        shapes = map(Shape, self.symbols, map(tuple, grids), map(tuple, blocks), *resources)
+        number = np.array([numbers.get(shape, -1) for shape in shapes])
+        return number, take(np.array([*map(is_rejected, builds.values())], bool), number)
+
     def calls_of(self, launches: Mask) -> Mask:
         """The launch calls that made any of these."""
         return marked(len(self.log.rows.launches), self.call[launches])
@@ -75,6 +86,19 @@ class Launches:
         firsts = np.zeros(length, np.int32)
         firsts[self.call[followed]] = followed
         return firsts, np.bincount(self.call[followed], minlength=length).astype(np.int32)
+
+
+def by_build(records: Sequence[Record]) -> dict[Shape, list[Record]]:
+    """One kernel's builds can share a grid and block. Each has a record for each set of sizes."""
+    builds: dict[Shape, list[Record]] = {}
+    for one in records:
+        sizes = tuple(one["grid"]), tuple(one["block"]), one["shared"], one["registers"]
+        builds.setdefault(Shape(one["symbol"], *sizes), []).append(one)
+    return builds
+
+
+def is_rejected(build: Sequence[Record]) -> bool:
+    return all(record["tuning"] for record in build)
 
 
 def working_processes(logs: Sequence[ProcessLog]) -> list[ProcessLog]:

@@ -123,7 +123,8 @@ def _stretch(launches: Launches, matching: Mask, request: Request) -> Mask:
 
 
 def _shapes(launches: Launches, among: Mask) -> Array:
-    shape, _ = distinct(np.column_stack([launches.forms[x] for x in ("symbol", "grid", "block")]))
+    columns = [launches.forms[x] for x in ("symbol", "grid", "block")]
+    shape, _ = distinct(np.column_stack([*columns, launches.triton_builds[0]]))
     shapes: Array = shape[launches.form[among]]
     return shapes
 
@@ -135,8 +136,9 @@ def _first_of_each(launches: Launches, among: Mask, most: int) -> Mask:
 
 
 def _longest(launches: Launches, among: Mask, top: int) -> Mask:
-    """The launches of the shapes with most time in all. A collective cannot be counted."""
-    picked = among & launches.timed & ~launches.is_collective
+    """The launches of the shapes with most time, but no collective or build that was rejected."""
+    rejected = launches.triton_builds[1][launches.form]
+    picked = among & launches.timed & ~launches.is_collective & ~rejected
     kernels, shapes = launches.log.rows.kernels[launches.kernel[picked]], _shapes(launches, picked)
     times = np.bincount(shapes, kernels["end"] - kernels["start"])
     picked[picked.copy()] = np.isin(shapes, np.argsort(-times, kind="stable")[:top])

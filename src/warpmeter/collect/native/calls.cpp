@@ -25,10 +25,12 @@ struct LaunchArguments {
   std::array<unsigned, 3> grid, block;
   unsigned shared_bytes;
   CUstream stream;
+  void** arguments;
 };
 struct LaunchExArguments {
   const CUlaunchConfig* config;
   CUfunction function;
+  void** arguments;
 };
 struct GraphLaunchArguments {
   CUgraphExec graph;
@@ -156,13 +158,15 @@ std::vector<Call> classify_calls(CUpti_CallbackDomain domain) {
     launch.block = arguments.block;
     launch.shared_bytes = arguments.shared_bytes;
     launch.function = arguments.function;
+    launch.arguments = arguments.arguments;
     stream = arguments.stream;
   } else if (const auto* config =
                  static_cast<const LaunchExArguments*>(data.functionParams)->config) {
     launch.grid = {config->gridDimX, config->gridDimY, config->gridDimZ};
     launch.block = {config->blockDimX, config->blockDimY, config->blockDimZ};
     launch.shared_bytes = config->sharedMemBytes;
-    launch.function = static_cast<const LaunchExArguments*>(data.functionParams)->function;
+    launch.function = arguments_of<LaunchExArguments>(data).function;
+    launch.arguments = arguments_of<LaunchExArguments>(data).arguments;
     stream = config->hStream;
   }
   if (!launch.graph) launch.symbol = data.symbolName ? data.symbolName : "";

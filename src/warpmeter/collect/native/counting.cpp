@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "arguments.hpp"
 #include "plan.hpp"
 #include "rows.hpp"
 #include "shapes.hpp"
@@ -86,6 +87,7 @@ void Counting::enter_launch(Call call, const CUpti_CallbackData& data) {
   std::unique_lock lock(mutex_);
   if (in_window()) wanted_.mark(launch);
   launch.wanted = launch.wanted && !captures_.any() && (profiler_on_ || !user_replay_);
+  if (launch.wanted && plan().number("arguments")) guarded([&] { log_arguments(launch); });
   with_probe([&](Probe& probe) { probe.before_launch(launch); });
   lock.release();
   launch_in_progress = launch;

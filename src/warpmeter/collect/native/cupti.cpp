@@ -56,8 +56,10 @@ bool is_pinned(const std::string& path) {
 
 }  // namespace
 
+void* optional_function(Library library, const char* name) { return dlsym(handle(library), name); }
+
 void* find_function(Library library, const char* name) {
-  if (void* function = dlsym(handle(library), name)) return function;
+  if (void* function = optional_function(library, name)) return function;
   log_error(name, CUPTI_ERROR_API_NOT_IMPLEMENTED, "CUPTI_ERROR_API_NOT_IMPLEMENTED");
   throw LoggedError();
 }

@@ -14,6 +14,8 @@ namespace warpmeter {
 
 enum class Library { cupti, nvperf, driver };
 
+// Null where the library is too old to have it.
+void* optional_function(Library library, const char* name);
 // Throws, after logging, when the library or the function is missing.
 void* find_function(Library library, const char* name);
 

@@ -13,6 +13,7 @@
 #include "log.hpp"
 #include "nccl.hpp"
 #include "open_ranges.hpp"
+#include "xla.hpp"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // <codecvt> has no successor
 
@@ -53,8 +54,10 @@ const char* intern(Text text) noexcept {
 }
 
 template <typename Text>
-const char* register_string(nvtxDomainHandle_t, Text text) noexcept {
-  return intern(text);
+const char* register_string(nvtxDomainHandle_t domain, Text text) noexcept {
+  const char* handle = intern(text);
+  if (handle) guarded([&] { xla_registered(domain, handle); });
+  return handle;
 }
 
 // NCCL's ranges are none of the program's. They tell what its kernels send.
@@ -85,6 +88,12 @@ struct Payload {
 };
 
 int push_event(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* event) noexcept {
+  if (is_xla(domain) && event) {
+    const bool registered = event->messageType == NVTX_MESSAGE_TYPE_REGISTERED;
+    const bool is_text = registered || event->messageType == NVTX_MESSAGE_TYPE_ASCII;
+    const char* title = is_text && event->message.ascii ? event->message.ascii : "";
+    if (xla_pushed(title, registered)) return 0;
+  }
   if (!is_nccl(domain)) return push_in(domain, event);
   Payload payload{};
   if (event && event->payloadType == kExtendedPayload && event->payload.ullValue) {
@@ -99,6 +108,7 @@ void end_in(nvtxDomainHandle_t, nvtxRangeId_t id) noexcept {
 }
 
 int pop_in(nvtxDomainHandle_t domain) noexcept {
+  if (is_xla(domain) && xla_popped()) return 0;
   int depth = 0;
   guarded([&] { is_nccl(domain) ? nccl_call_ends() : void(depth = pop_range(domain)); });
   return depth;

@@ -26,6 +26,8 @@ struct Launch {
   // The number of its row among the shapes.
   std::uint32_t shape = 0;
   CUfunction function = nullptr;
+  // The address of each argument. Null where they are given in another way.
+  void** arguments = nullptr;
   CUcontext context = nullptr;
   CUdevice device = 0;
   // A whole CUDA graph, whose kernels run with no launch of their own.

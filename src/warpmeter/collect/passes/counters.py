@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warpmeter.collect.logs import ProcessLog
-from warpmeter.collect.passes.part import Part, PassPlan, Replays, Settings, Setup
+from warpmeter.collect.passes.part import Addition, Part, PassPlan, Replays, Settings, Setup
+from warpmeter.collect.python.environment import startup_environment
 from warpmeter.collect.request import Request, Selection
 from warpmeter.experiment.options import Api, Replay
 from warpmeter.hardware.catalog.groups import Group, plan_groups
@@ -30,6 +31,11 @@ WITNESS = "sm__ctas_launched.sum"
 
 
 class Counters(Part):
+    def first(self, setup: Setup) -> Addition:
+        if not setup.request.advises:
+            return Addition()
+        return Addition(environment=startup_environment(setup.environment, WARPMETER_TRITON="1"))
+
     def replays(self, setup: Setup, timing: Sequence[ProcessLog]) -> Replays:
         if not setup.units:
             return Replays()
@@ -139,6 +145,7 @@ def _counter_passes(
         ("max_ranges", str(max(batch, graph) + SPARE_RANGES)),
         ("passes", str(group.passes)),
         ("want_others", str(int(others))),
+        ("arguments", str(int(request.advises))),
     ]
     of = group.passes if replay == "application" else 1
     return [

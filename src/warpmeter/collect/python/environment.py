@@ -21,8 +21,13 @@ importlib.import_module("_warpmeter.attach").start({settings!a}, {collector!a})
 
 
 def tagging_environment(environment: Mapping[str, str], output: Path) -> dict[str, str]:
+    return startup_environment(environment, WARPMETER_PYTHON=json.dumps(_settings(output)))
+
+
+def startup_environment(environment: Mapping[str, str], **switches: str) -> dict[str, str]:
+    """`startup/sitecustomize.py` reads the switches."""
     paths = filter(None, (str(STARTUP), environment.get("PYTHONPATH")))
-    return {"WARPMETER_PYTHON": json.dumps(_settings(output)), "PYTHONPATH": os.pathsep.join(paths)}
+    return {**switches, "PYTHONPATH": os.pathsep.join(paths)}
 
 
 def late_start_code(output: Path, collector: Path) -> str:

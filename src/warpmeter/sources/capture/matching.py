@@ -65,7 +65,7 @@ class _Partners:
         self.timed, self.counted, self._cut = timed, counted, cut
         ours, theirs = (Calls.of(log.rows, shapes) for log in (timed, counted))
         self._shapes = ours.shape, theirs.shape
-        self.pairs, self.repeats = pair_calls(ours, theirs, cut)
+        self.pairs, self.repeats = pair_calls(ours, theirs, cut, timed.rows)
 
     def shapes(self, length: int) -> Mask:
         return marked(length, np.concatenate(self._shapes))

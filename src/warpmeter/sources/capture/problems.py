@@ -1,6 +1,7 @@
 """The findings of a run: why data is missing, or should be read with care."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from warpmeter.collect.causes.failures import CallError
 from warpmeter.collect.causes.run import RunEvidence, diagnose_run
@@ -11,7 +12,7 @@ from warpmeter.sources.capture.endings import broken_passes, ending_findings, fa
 from warpmeter.sources.capture.libraries import library_findings
 from warpmeter.sources.capture.measurements import Measurements
 from warpmeter.sources.capture.samples import sampler_findings
-from warpmeter.support.findings import Finding, finding
+from warpmeter.support.findings import Finding, finding, texts
 from warpmeter.support.quantities import count_text
 
 # The `call` of an error that no CUDA or CUPTI call gave.
@@ -48,7 +49,7 @@ def reason_findings(run: Measurements, reasons: Mapping[str, int]) -> Iterator[F
     examples["records-lost"] = "the log of a counter pass breaks off"
     for code, count in reasons.items():
         example = f"; {examples[code]}" if code in examples else ""
-        yield finding(code, f"{count_text(count, 'value')} missing{example}")
+        yield _finding(code, f"{count_text(count, 'value')} missing{example}")
 
 
 def disturbance(conditions: Conditions) -> list[str] | None:
@@ -58,6 +59,11 @@ def disturbance(conditions: Conditions) -> list[str] | None:
         causes.append(count_text(conditions.other_processes, "other process"))
     unknown = conditions.throttle_reasons is None or conditions.other_processes is None
     return None if unknown and not causes else causes
+
+
+def _finding(code: str, evidence: str) -> Finding:
+    found = finding(code, evidence)
+    return replace(found, fix=texts()[code].get("own_fix", found.fix))
 
 
 def _evidence(run: Measurements) -> RunEvidence:
@@ -157,7 +163,7 @@ def _passes(run: Measurements) -> Iterator[Finding]:
             parts.append(f"and {more} more")
         if len(matching.processes) < matching.process_counts[0]:
             parts.append("{} processes against {}".format(*matching.process_counts))
-        yield finding("passes-differ", f"pass 1 against pass {number + 1}: {'; '.join(parts)}")
+        yield _finding("passes-differ", f"pass 1 against pass {number + 1}: {'; '.join(parts)}")
     asked = run.request.cell.replay
     if any(done.replay not in (None, asked) for done in run.manifest.passes):
         graphs = any((x.selected & x.launches.in_graph).any() for x in run.processes)

@@ -8,10 +8,16 @@ import numpy as np
 
 from warpmeter.collect.manifest import Pass
 from warpmeter.collect.rows.arrays import Array, Mask, groups, varies
+from warpmeter.collect.rows.layouts import has_time
 from warpmeter.collect.rows.process import Rows, Shape
 
 Pairs = tuple[Array, Array]
 """Rows in the timing pass, and those of the same launches in the later one."""
+
+# A shape with this many launches is in a loop. A benchmark or an autotuner ends one by the clock.
+LOOP = 8
+# Launches do the same work if, but for a twentieth at each end, their times are this close.
+ALIKE, ALIKE_NS = 1.3, 2000
 
 
 class Cut(NamedTuple):
@@ -60,7 +66,7 @@ class Calls:
         return list(self.by(self.thread).values())
 
 
-def pair_calls(ours: Calls, theirs: Calls, cut: Cut) -> tuple[Array, bool]:
+def pair_calls(ours: Calls, theirs: Calls, cut: Cut, timing: Rows) -> tuple[Array, bool]:
     """Our row for each of theirs, or -1, and whether both did the same for as long as both ran."""
     partners = np.full(len(theirs), -1, np.int32)
     repeats = True
@@ -69,6 +75,9 @@ def pair_calls(ours: Calls, theirs: Calls, cut: Cut) -> tuple[Array, bool]:
         repeats &= pairs is not None
         for timed, counted in _what_agrees(a, b, cut) if pairs is None else pairs:
             partners[counted] = timed
+        if pairs is None:
+            for timed, counted in _loops(a, b, partners, timing):
+                partners[counted] = timed
     return partners, repeats
 
 
@@ -120,6 +129,26 @@ def _what_agrees(ours: Calls, theirs: Calls, cut: Cut) -> Iterator[Pairs]:
         trusted[a.shape[parting]] = trusted[b.shape[parting]] = False
         kept = np.flatnonzero(trusted[a.shape[:common]])
         yield a.row[kept], b.row[kept]
+
+
+def _loops(ours: Calls, theirs: Calls, partners: Array, timing: Rows) -> Iterator[Pairs]:
+    """Of loops that differ in length, the first launch, or all if any can stand for another."""
+    kernels = timing.kernels
+    calls = timing.launch_index.find(kernels["call"])
+    is_timed = (calls >= 0) & has_time(kernels)
+    ns = np.bincount(
+        calls[is_timed], (kernels["end"] - kernels["start"])[is_timed], len(timing.launches)
+    )
+    later = theirs.by(theirs.shape)
+    for shape, a in ours.by(ours.shape).items():
+        b = later.get(shape)
+        if b is None or len(a) < LOOP or len(a.threads()) + len(b.threads()) > 2:
+            continue
+        if (partners[b.row] >= 0).any():
+            continue
+        short, long = np.quantile(ns[a.row], (0.05, 0.95))
+        sure = min(len(a), len(b)) if long <= ALIKE * short + ALIKE_NS else int(len(b) >= LOOP)
+        yield a.row[:sure], b.row[:sure]
 
 
 def _same_shapes(ours: Calls, theirs: Calls, cut: Cut) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from warpmeter.store.schemas import (
+    builds,
     collection,
     derived,
     host,
@@ -34,7 +35,7 @@ def schema_of(columns: Columns) -> pa.Schema:
 
 SCHEMAS: Schemas = {
     view: schema_of(columns)
-    for module in (collection, host, job, messages, regions, projections, derived, trials)
+    for module in (collection, builds, host, job, messages, regions, projections, derived, trials)
     for view, columns in module.VIEWS.items()
 }
 
