@@ -10,8 +10,10 @@ import pyarrow as pa
 import pytest
 
 from warpmeter.collect.python.environment import tagging_environment
+from warpmeter.collect.python.inputs import Uses
 from warpmeter.collect.python.tag_files import finish_tag_files
 from warpmeter.collect.python.tags import tag_columns
+from warpmeter.support.operator_inputs import parse
 
 # The tagger reads the interpreter's own structures, so it is worth trying on each new Python.
 PYTHON = os.environ.get("WARPMETER_TEST_PYTHON", sys.executable)
@@ -30,6 +32,18 @@ class Tagged:
     def one(self, label, *columns):
         (found,) = {tuple(row[column] for column in columns) for row in self.launches[label]}
         return found
+
+
+def meanings(log, tags):
+    files = map(log.with_suffix, (".tags", ".uses", ".inputs"))
+    content, *of_uses = (file.read_bytes() if file.exists() else b"" for file in files)
+    uses, tags = Uses(*of_uses), np.array(tags, np.uint32)
+    rows = pa.table(tag_columns(content, uses.places(tags))).to_pylist()
+    given = zip(uses.field("inputs", tags), uses.field("continues", tags), strict=True)
+    return [
+        row | {"arguments": parse(uses.arguments(at)) if at else None, "continues": bool(continues)}
+        for row, (at, continues) in zip(rows, given, strict=True)
+    ]
 
 
 @pytest.fixture(scope="session")
@@ -62,10 +76,7 @@ def tagged(tmp_path, stand_in_collector):
         launches = {}
         for log in output.glob("*.jsonl"):
             labels, tags = zip(*map(str.split, log.read_text().splitlines()), strict=True)
-            file = log.with_suffix(".tags")
-            content = file.read_bytes() if file.exists() else b""
-            rows = pa.table(tag_columns(content, np.array(tags, np.uint32))).to_pylist()
-            for label, row in zip(labels, rows, strict=True):
+            for label, row in zip(labels, meanings(log, tags), strict=True):
                 launches.setdefault(label, []).append(row)
         return Tagged(launches, findings, done.stdout)
 

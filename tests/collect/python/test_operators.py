@@ -5,6 +5,8 @@ from importlib.util import find_spec
 
 import pytest
 
+from warpmeter.support.operator_inputs import UNKNOWN, Tensor
+
 pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="needs PyTorch")
 
 MODEL = """
@@ -67,13 +69,61 @@ Descent([x]).step()
     assert run.findings == {}
 
 
-def test_a_checkpoint_is_recomputed_in_the_backward_phase(trained):
+def test_a_checkpoint_is_recomputed_under_the_names_of_its_forward(trained):
     run = trained("""from torch.utils.checkpoint import checkpoint
-checkpoint(Net(), x, use_reentrant=True).sum().backward()
+class Saving(torch.nn.Module):
+    def __init__(self, label):
+        super().__init__()
+        self.label, self.block = label, Block(label)
+    def forward(self, reentrant):
+        region = lambda x: kernel(self.block(x), self.label + "-plain").square()
+        return checkpoint(region, x, use_reentrant=reentrant)
+for reentrant in (True, False): Saving(str(reentrant))(reentrant).sum().backward()
+want_names = ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).want_names
+late = Saving("late"); want_names(0); y = late(True); want_names(1)
+y.sum().backward(); late(True).sum().backward()
 """)
-    seen = [(row["module"], row["phase"]) for row in run.launches["b"]]
-    assert seen == [("Net.layers.1", "forward"), ("Net.layers.1", "backward")]
-    assert run.one("b'", "module", "python_line") == ("Net.layers.1", BLOCK_LINE)
+
+    def seen(label):
+        return [(row["module"], row["phase"], row["python_line"]) for row in run.launches[label]]
+
+    for kind in ("True", "False"):
+        phases = ("forward", "recompute")
+        assert seen(kind) == [("Saving.block", phase, BLOCK_LINE) for phase in phases]
+        assert seen(f"{kind}-plain") == [("Saving", phase, NEXT_LINE + 6) for phase in phases]
+        assert seen(f"{kind}'") == [("Saving.block", "backward", BLOCK_LINE)]
+    recomputed = [module for module, phase, _ in seen("late") if phase == "recompute"]
+    assert recomputed == [None, "Saving.block"]
+
+
+def test_a_launch_has_the_arguments_of_its_operator(trained):
+    run = trained("""from typing import Optional
+@torch.library.custom_op("own::twice", mutates_args=())
+def twice(a: torch.Tensor, many: list[torch.Tensor], none: Optional[torch.Tensor], pair: list[int],
+          flag: bool, zero: float, rate: float) -> None:
+    launch(b"twice"); kernel(many[0], "inside"); launch(b"twice")
+wide = torch.ones(1, 3, dtype=torch.bfloat16).expand(5, 3)
+for n in (2, 7): twice(wide, [torch.ones(n, 4).t()] * 300, None, [2, -1], True, 0.0, 0.1 * n)
+kernel(x.detach().to_sparse(), "sparse")
+""")
+    wide, turned = Tensor("bfloat16", (5, 3), (0, 1)), Tensor("float32", (4, 7), (1, 4))
+    assert [row["continues"] for row in run.launches["twice"]] == [False, True, False, True]
+    expected = [wide, [turned] * 300, None, [2, -1], True, 0.0, UNKNOWN]
+    assert [row["arguments"] for row in run.launches["twice"][2:]] == [expected] * 2
+    assert run.launches["inside"][1]["arguments"] == [turned, None]
+    assert run.launches["sparse"][0]["arguments"] == [UNKNOWN, None]
+
+
+def test_a_compiled_kernel_has_the_arguments_that_inductor_gave_it(trained):
+    run = trained(f"""class Kernel:
+    def run(self, *args, stream): (lambda: args and launch(b"fused"))()
+code = "# Source Nodes: [], Original ATen: [aten.add]\\nKernel().run(x, 4, 0.5, stream=0)"
+with open("c{"a" * 51}.py", "w") as file: file.write(code)
+exec(compile(code, file.name, "exec"))
+""")
+    (row,) = run.launches["fused"]
+    assert row["operator"] == "aten::add"
+    assert row["arguments"] == [Tensor("float32", (4,), (1,)), 4, UNKNOWN]
 
 
 def test_compiled_code_keeps_its_modules_and_is_traced_once(trained):

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from warpmeter.collect.logs import LOG_SUFFIX
 from warpmeter.collect.python.startup._warpmeter.owners import short_file
-from warpmeter.collect.python.tags import TAGS_SUFFIX, Record, records
+from warpmeter.collect.python.tags import INPUTS_SUFFIX, TAGS_SUFFIX, USES_SUFFIX, Record, records
 from warpmeter.support.findings import Finding, finding
 
+PLACES_SUFFIX = ".places"
 CODES = {
     "python": "python-not-attached",
     "operators": "python-no-operators",
@@ -17,6 +18,10 @@ CODES = {
 
 def finish_tag_files(folder: Path, cwd: Path) -> list[Finding]:
     """Only the processes that used CUDA keep their file."""
+    for path in folder.glob(f"*{PLACES_SUFFIX}"):
+        with path.with_suffix(TAGS_SUFFIX).open("ab") as file:
+            file.write(path.read_bytes().partition(b"\0")[0])
+        path.unlink()
     files = {path.stem: list(records(path.read_bytes())) for path in folder.glob(f"*{TAGS_SUFFIX}")}
     used = {path.stem for path in folder.glob(f"*{LOG_SUFFIX}")}
     for process, own in files.items():
@@ -24,7 +29,8 @@ def finish_tag_files(folder: Path, cwd: Path) -> list[Finding]:
         if process in used:
             path.write_text("".join(json.dumps(_shortened(one, cwd)) + "\n" for one in own))
         else:
-            path.unlink()
+            for suffix in (TAGS_SUFFIX, USES_SUFFIX, INPUTS_SUFFIX):
+                path.with_suffix(suffix).unlink(missing_ok=True)
 
     def attached_itself(process: str) -> bool:
         return any(one["type"] in ("attached", "problem") for one in files.get(process, ()))

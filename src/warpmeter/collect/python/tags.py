@@ -11,7 +11,7 @@ import pyarrow as pa
 from warpmeter.collect.python.fusions import Fusion, Node
 from warpmeter.collect.python.module_names import module_name
 
-TAGS_SUFFIX = ".tags"
+TAGS_SUFFIX, USES_SUFFIX, INPUTS_SUFFIX = ".tags", ".uses", ".inputs"
 TEXT_COLUMNS = ("operator", "module", "phase", "python_file")
 
 Record = dict[str, Any]

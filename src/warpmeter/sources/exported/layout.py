@@ -21,6 +21,7 @@ CATEGORIES = {
     "untraced_steps": "untraced_step",
     "windows": "window",
     "operator_inputs": "operator_inputs",
+    "memory_peaks": "memory_peak",
     "processes": "process",
     "messages": "message",
     "host_samples": "host_sample",

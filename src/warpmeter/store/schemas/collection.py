@@ -105,6 +105,13 @@ VIEWS: Views = {
         "inputs": INTEGER,
     },
     "operator_inputs": {"run_id": TEXT, "inputs": INTEGER, "shapes": TEXT, "arguments": TEXT},
+    "memory_peaks": {
+        "run_id": TEXT,
+        "process": INTEGER,
+        "module": TEXT,
+        "phase": TEXT,
+        "peak_bytes": INTEGER,
+    },
     "metrics": {
         "run_id": TEXT,
         "range": INTEGER,

@@ -15,10 +15,13 @@ extern "C" void warpmeter_set_tagger(std::uint32_t (*given)(int), void (*given_t
   turn = given_turn;
 }
 
-extern "C" void want_names(int wanted) { turn(wanted); }
+static int is_wanted = 1;
+
+extern "C" void want_names(int wanted) { turn(is_wanted = wanted); }
 
 extern "C" void launch(const char* label) {
   const std::string stem = std::string(std::getenv("OUTPUT")) + "/" + std::to_string(getpid());
   const std::ofstream rows(stem + ".launches");
-  std::ofstream(stem + ".jsonl", std::ios::app) << label << " " << (tagger ? tagger(1) : 0) << "\n";
+  const std::uint32_t tag = tagger && is_wanted ? tagger(1) : 0;
+  std::ofstream(stem + ".jsonl", std::ios::app) << label << " " << tag << "\n";
 }

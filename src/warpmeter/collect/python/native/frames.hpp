@@ -91,14 +91,14 @@ inline PyObject* first_argument_name(const PyCodeObject* code) {
 }
 
 // Null where it was deleted. An argument that an inner function uses lives in a cell.
-inline PyObject* first_argument(const Frame* frame) {
+inline PyObject* argument_of(const Frame* frame, int index) {
 #if PY_VERSION_HEX >= 0x030B0000
-  PyObject* argument = object_of(frame->localsplus[0]);
+  PyObject* argument = object_of(frame->localsplus[index]);
 #else
-  PyObject* argument = frame->f_localsplus[0];
+  PyObject* argument = frame->f_localsplus[index];
   const PyCodeObject* code = frame->f_code;
   for (Py_ssize_t cell = 0; code->co_cell2arg && cell < PyTuple_GET_SIZE(code->co_cellvars); ++cell)
-    if (code->co_cell2arg[cell] == 0) argument = frame->f_localsplus[code->co_nlocals + cell];
+    if (code->co_cell2arg[cell] == index) argument = frame->f_localsplus[code->co_nlocals + cell];
 #endif
   return argument && PyCell_Check(argument) ? PyCell_GET(argument) : argument;
 }

@@ -15,6 +15,8 @@ namespace warpmeter {
 // As in owners.py. A launch gets the innermost line of the highest owner on its stack.
 enum class Owner : char { nobody, framework, library, user };
 enum class Method : char { none, constructor, forward, step, other };
+// In torch.utils.checkpoint: what runs a region in the forward pass, and what runs it again.
+enum class Checkpoint : char { none, first, again };
 
 struct Line {
   int number = 0;
@@ -28,6 +30,7 @@ struct Function {
 
   Owner owner = Owner::user;
   Method method = Method::none;
+  Checkpoint checkpoint = Checkpoint::none;
   bool inductor = false;
   bool installed = false;  // a library's function, whose file's name is never freed
   Text file = nullptr;
@@ -75,6 +78,11 @@ class Functions {
     function.installed = (function.owner == Owner::framework || function.owner == Owner::library) &&
                          bytes_of(code->co_name) != "<module>";
     function.method = method_of(code);
+    if (function.file->find("torch/utils/checkpoint.py") != std::string::npos) {
+      const std::string_view name = bytes_of(code->co_name);
+      if (name == "checkpoint") function.checkpoint = Checkpoint::first;
+      if (name == "backward" || name == "recompute_fn") function.checkpoint = Checkpoint::again;
+    }
     for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(code->co_names); ++index) {
       PyObject* name = PyTuple_GET_ITEM(code->co_names, index);
       if (starts_with(bytes_of(name), "__compiled_fn")) function.graph = intern(escaped(name));

@@ -29,15 +29,15 @@ class Modules {
     return reference && reinterpret_cast<const PyWeakReference*>(reference)->wr_object == module;
   }
 
-  // A module that is called alone, as when a checkpoint is recomputed, keeps its first name.
-  Name known(PyObject* module, Text caller) {
+  // A module that is called alone keeps its first name. So does one that is recomputed `again`.
+  Name known(PyObject* module, Text caller, bool again) {
     const Known& known = known_[module];
     if (!refers_to(known.reference, module)) return {};
     if (known.first.first == caller) return {known.first.second, known.reference};
     for (const auto& [under, name] : known.names) {
-      if (under == caller || !caller) return {name, known.reference};
+      if (under == caller) return {name, known.reference};
     }
-    return {};
+    return again || !caller ? Name{known.first.second, known.reference} : Name{};
   }
 
   // A new module needs the GIL, once. `lock` is let go meanwhile, as a thread with the GIL may want

@@ -38,7 +38,7 @@ class Origins {
   }
 
  private:
-  // Nodes between a forward pass and its backward pass. They take 56 bytes each.
+  // Nodes between a forward pass and its backward pass. They take 64 bytes each.
   static constexpr std::int64_t kRemembered = 1 << 18;
   // Writing to a view in place makes several.
   static constexpr std::int64_t kMostNodesOfAnOperator = 4;

@@ -11,7 +11,7 @@
 
 namespace warpmeter {
 
-enum class Phase { none, forward, backward, optimizer };
+enum class Phase { none, forward, backward, optimizer, recompute };
 
 struct Place {
   Text module = nullptr;
@@ -22,7 +22,18 @@ struct Place {
   // In compiled code: Inductor's comment on the kernel, and the graph whose nodes it names.
   Text provenance = nullptr;
   Text graph = nullptr;
+  const Place* checkpoint = nullptr;  // where the checkpoint around it was called
 };
+
+// Its owner follows from its file.
+inline std::uint64_t hash_of(const Place& place) {
+  std::uint64_t hash = mixed(0, std::uint64_t{static_cast<unsigned>(place.line)} << 8 |
+                                    static_cast<unsigned>(place.phase));
+  for (const Text text : {place.module, place.file, place.provenance, place.graph}) {
+    hash = mixed(hash, reinterpret_cast<std::uintptr_t>(text));
+  }
+  return hash;
+}
 
 // A stack mostly differs from the one before in its few innermost frames. So what follows from each
 // frame and its callers is kept, and only checked.
@@ -32,9 +43,14 @@ class Places {
   PyTypeObject* module_type = nullptr;
   PyTypeObject* optimizer_type = nullptr;
 
-  // Reads the frames from `frame` outwards, up to `end`.
-  Place of(const Frame* frame, const Frame* end, bool may_take_gil,
+  // Reads the frames from `frame` outwards, up to `end`. In a backward pass, `origin` made the node
+  // in progress: a forward pass that is run again goes on from there, and so gets the same names.
+  Place of(const Frame* frame, const Frame* end, const Place* origin, bool may_take_gil,
            std::unique_lock<std::mutex>& lock) {
+    const Place* start = !origin              ? nullptr
+                         : origin->checkpoint ? origin->checkpoint
+                                              : kept(*origin);
+    if (std::exchange(start_, start) != start) calls_.clear();
     keep_unchanged(frame, end);
     std::size_t certain = calls_.size();
     for (; !fresh_.empty(); fresh_.pop_back()) {
@@ -42,7 +58,7 @@ class Places {
       if (unknown && may_take_gil) {
         const bool learnt = modules_.learn(unknown, callers(), lock);
         calls_.clear();
-        return of(frame, end, learnt, lock);
+        return of(frame, end, origin, learnt, lock);
       }
       if (!unknown && certain + 1 == calls_.size()) ++certain;
     }
@@ -59,6 +75,20 @@ class Places {
 
   void forget() { calls_.clear(); }
 
+  // What Inductor's code gave `run(self, *args, ...)` of the kernel that it is launching, or null.
+  PyObject* compiled_arguments(const Frame* frame) {
+    const Frame* called = nullptr;
+    for (; frame; frame = caller_of(frame)) {
+      PyCodeObject* code = code_of(frame);
+      if (code && functions.of(code).inductor) break;
+      if (code) called = frame;
+    }
+    const PyCodeObject* code = frame && called ? code_of(called) : nullptr;
+    if (!code || !(code->co_flags & CO_VARARGS) || bytes_of(code->co_name) != "run") return nullptr;
+    PyObject* arguments = argument_of(called, code->co_argcount + code->co_kwonlyargcount);
+    return arguments && PyTuple_Check(arguments) ? arguments : nullptr;
+  }
+
  private:
   // What follows from a frame and its callers.
   struct State {
@@ -67,6 +97,7 @@ class Places {
     Text optimizer = nullptr;
     Text graph = nullptr;
     bool closed = false;  // modules further in do not count
+    bool again = false;   // in a backward pass
   };
   struct Call {
     const Frame* frame = nullptr;  // where it lay, which may be gone
@@ -79,6 +110,20 @@ class Places {
     bool is_method = false;
     State state;
   };
+
+  // An equal place that lasts for good, outside any phase and compiled code.
+  const Place* kept(const Place& given) {
+    const Place place{given.module, Phase::none, given.file, given.line, given.owner};
+    const Place*& known = kept_[hash_of(place)];
+    return known ? known : known = new Place(place);
+  }
+
+  State start_again() const {
+    State state;
+    if (start_) state.place = *start_;
+    state.again = true;
+    return state;
+  }
 
   // Leaves the outer frames that are as they were in `calls_`, and the others in `fresh_`.
   void keep_unchanged(const Frame* frame, const Frame* end) {
@@ -104,14 +149,14 @@ class Places {
     if (call.code != code_of(frame) || call.offset != offset_of(frame)) return false;
     if (call.serial && functions.of(call.code).serial != call.serial) return false;
     if (!call.is_method) return true;
-    if (call.self != first_argument(frame)) return false;
+    if (call.self != argument_of(frame, 0)) return false;
     if (call.reference) return Modules::refers_to(call.reference, call.self);
     return !call.type || call.type == Py_TYPE(call.self);
   }
 
   // Gives a module that has no name yet. Meanwhile it goes by its caller's.
   PyObject* enter(const Frame* frame) {
-    const State outer = calls_.empty() ? State{} : calls_.back().state;
+    const State outer = !calls_.empty() ? calls_.back().state : start_ ? start_again() : State{};
     Call& call = calls_.emplace_back();
     const Function& function = functions.of(call.code = code_of(frame));
     call.frame = frame;
@@ -119,6 +164,12 @@ class Places {
     call.serial = function.installed ? 0 : function.serial;
     State& state = call.state = outer;
     Place& place = state.place;
+    if (function.checkpoint == Checkpoint::again) {
+      state = start_again();
+      place.phase = Phase::recompute;
+    } else if (function.checkpoint == Checkpoint::first && !place.checkpoint) {
+      place.checkpoint = kept(place);
+    }
     if (function.owner >= place.owner && function.owner != Owner::nobody) {
       place.owner = function.owner;
       place.file = function.file;
@@ -134,7 +185,7 @@ class Places {
     }
 
     call.is_method = function.method != Method::none && module_type;
-    PyObject* self = call.self = call.is_method ? first_argument(frame) : nullptr;
+    PyObject* self = call.self = call.is_method ? argument_of(frame, 0) : nullptr;
     if (!self) return nullptr;
     if (self != state.module) {
       call.type = Py_TYPE(self);
@@ -149,13 +200,15 @@ class Places {
         return nullptr;
       }
     }
-    if (function.method == Method::forward) place.phase = Phase::forward;
+    if (function.method == Method::forward && !state.again) place.phase = Phase::forward;
     // A module that is being built does not hold its children yet.
     if (function.method == Method::constructor) state.closed = true;
     if (state.closed || self == state.module) return nullptr;
-    const Modules::Name name = modules_.known(self, place.module);
+    const Modules::Name name = modules_.known(self, place.module, state.again);
     state.closed = !name.text;
-    if (!name.text) return self;
+    // In a backward pass its callers are not on the stack, so it would get a second name.
+    if (!name.text) return state.again ? nullptr : self;
+    if (state.again && function.method == Method::forward) place.phase = Phase::recompute;
     state.module = self;
     place.module = name.text;
     call.reference = name.reference;
@@ -175,6 +228,8 @@ class Places {
   std::vector<Call> calls_;          // outermost first
   std::vector<const Frame*> fresh_;  // innermost first
   Modules modules_;
+  const Place* start_ = nullptr;  // of `calls_`
+  Table<std::uint64_t, const Place*> kept_;
 };
 
 }  // namespace warpmeter

@@ -11,7 +11,8 @@
 #include <mutex>
 #include <utility>
 
-#include "frames.hpp"  // Python.h must come first
+#include "arguments.hpp"
+#include "frames.hpp"
 #include "origins.hpp"
 #include "places.hpp"
 #include "tags.hpp"
@@ -29,6 +30,8 @@ constexpr std::string_view kCustomAutograd = "GeneratedBackwardFor_";
 // Two operators in three are views, which launch nothing and matter only as nodes of autograd's
 // graph. After this many operators without autograd, they are left out until it is used again.
 constexpr int kWithoutAutograd = 20'000;
+// The same in a program that has not used it yet.
+constexpr int kBeforeAutograd = 500;
 
 struct Tagger {
   void report() {
@@ -47,9 +50,10 @@ struct Tagger {
   Places places;
   Origins origins;
   Tags tags;
+  PythonTensors tensors;
   const WarpmeterObserver* observer = nullptr;
   bool wanted = true;
-  int without_autograd = 0;
+  int without_autograd = kWithoutAutograd - kBeforeAutograd;
   unsigned pauses = 0;
 };
 
@@ -62,8 +66,10 @@ struct Operator {
   const Frame* frame;  // the innermost when it began
   Place place;
   std::int64_t sequence;  // when Python called it, or the operator that it is part of
-  bool backward;
-  const Frame* backward_frame;  // where the backward pass was started, if on this thread
+  // In a backward pass, that of the node. Its frame is where the pass was started on this thread.
+  const Operator* evaluation;
+  Arguments::Range inputs;
+  bool launched;
 };
 
 // Deeper operators count as part of the last that fits.
@@ -71,39 +77,45 @@ constexpr int kDeepest = 64;
 
 // Without a destructor, since operators also run while a thread or the process ends.
 struct Thread {
-  Operator open[kDeepest];
+  Operator* innermost() { return depth ? &open[depth - 1] : nullptr; }
+
   int depth;
-  Place origin;     // of the last autograd node that had one
-  unsigned pauses;  // of the tagger, when that was
+  unsigned pauses;  // of the tagger, when `origin` was set
+  Arguments arguments;
+  Place origin;  // of the last autograd node that had one
+  Operator open[kDeepest];
 };
 thread_local Thread this_thread{};
 
-// A backward kernel belongs to what made its node, unless a forward pass is being run again.
-Place in_backward(const Place& own, const Place& origin) {
-  Place place = own.phase == Phase::forward && !own.provenance ? own : origin;
-  place.phase = Phase::backward;
-  place.provenance = own.provenance;
-  place.graph = nullptr;
-  return place;
+Place in_backward(Place origin, Text provenance = nullptr) {
+  origin.phase = Phase::backward;
+  origin.provenance = provenance;
+  origin.graph = nullptr;
+  return origin;
 }
 
-Place place_of(const Frame* frame, const Thread& thread, bool may_take_gil,
+// A backward kernel belongs to what made its node, unless a forward pass is being run again.
+Place place_of(const Frame* frame, const Operator* outer, bool may_take_gil,
                std::unique_lock<std::mutex>& lock) {
-  const Operator* outer = thread.depth ? &thread.open[thread.depth - 1] : nullptr;
   if (outer && outer->frame == frame) return outer->place;
-  if (!outer || !outer->backward) return tagger->places.of(frame, nullptr, may_take_gil, lock);
-  return in_backward(tagger->places.of(frame, outer->backward_frame, may_take_gil, lock),
-                     thread.origin);
+  const Operator* node = outer ? outer->evaluation : nullptr;
+  if (!node) return tagger->places.of(frame, nullptr, nullptr, may_take_gil, lock);
+  const Place own = tagger->places.of(frame, node->frame, &node->place, may_take_gil, lock);
+  return own.phase == Phase::recompute ? own : in_backward(node->place, own.provenance);
 }
 
 void begin(const WarpmeterOperator& began) {
   Thread& thread = this_thread;
-  if (thread.depth == kDeepest || began.name == kCollectiveNote) return;
+  if (!tagger->observer || thread.depth == kDeepest || began.name == kCollectiveNote) return;
   const Frame* frame = innermost_frame();
-  Operator* outer = thread.depth ? &thread.open[thread.depth - 1] : nullptr;
+  Operator* outer = thread.innermost();
   const bool is_part = outer && outer->frame == frame;
-  Operator own{began.identity, began.name, frame, {}, began.sequence, false, nullptr};
-  if (outer) own.backward = outer->backward, own.backward_frame = outer->backward_frame;
+  Operator& own = thread.open[thread.depth];
+  own = {
+      began.identity, began.name, frame, {}, began.sequence, outer ? outer->evaluation : nullptr};
+  own.inputs = thread.arguments.write(outer ? outer->inputs.end : 0, [&](WarpmeterWords& words) {
+    if (!began.is_node) tagger->observer->write_arguments(began.identity, &words);
+  });
 
   std::unique_lock lock(tagger->mutex);
   tagger->count(began.sequence >= 0);
@@ -112,39 +124,58 @@ void begin(const WarpmeterOperator& began) {
     // The node that adds to a parameter's gradient has no number. It runs right after the node
     // that computed that gradient.
     if (began.sequence >= 0) thread.origin = tagger->origins.of(began.thread, began.sequence);
-    own.place = in_backward({}, thread.origin);
-    if (is_part && outer->backward) outer->place = own.place;
+    own.place = in_backward(thread.origin);
+    if (is_part && outer->evaluation) outer->place = own.place;
   } else if (starts_with(began.name, kEvaluation)) {
-    own.place = in_backward({}, thread.origin);
-    own.backward = true;
-    own.backward_frame = frame;
+    own.place = in_backward(thread.origin);
+    own.evaluation = &own;
   } else {
     // PyTorch has just let go of the GIL, and holds no lock yet.
-    own.place = place_of(frame, thread, true, lock);
+    own.place = place_of(frame, outer, true, lock);
     if (began.sequence >= 0) tagger->origins.add(began.thread, began.sequence, own.place);
     if (is_part && outer->sequence >= 0) own.sequence = outer->sequence;
     if (outer && starts_with(began.name, kCustomAutograd)) own.name = outer->name;
   }
-  thread.open[thread.depth++] = own;
+  ++thread.depth;
 }
 
 std::uint32_t tag(bool is_launch) {
-  const Thread& thread = this_thread;
+  Thread& thread = this_thread;
   const Frame* frame = innermost_frame();
-  const Operator* inner = thread.depth ? &thread.open[thread.depth - 1] : nullptr;
+  Operator* inner = thread.innermost();
   if (!frame && !inner) return 0;
 
   std::unique_lock lock(tagger->mutex);
+  const WarpmeterObserver* observer = tagger->observer;
   // Any other call may come from under the lock of an allocator, which the GIL's holder may want.
-  Place place = place_of(frame, thread, is_launch, lock);
+  Use use{nullptr, place_of(frame, inner, is_launch, lock)};
   // A loss is often computed outside any module.
-  if (place.phase == Phase::none && inner && inner->sequence >= 0 && tagger->observer &&
-      static_cast<std::int64_t>(tagger->observer->next_sequence()) > inner->sequence) {
-    place.phase = Phase::forward;
+  if (use.place.phase == Phase::none && inner && inner->sequence >= 0 &&
+      static_cast<std::int64_t>(observer->next_sequence()) > inner->sequence) {
+    use.place.phase = Phase::forward;
   }
   // An operator around compiled code says less about a kernel than its provenance does.
-  const bool named = inner && inner->place.provenance == place.provenance;
-  return tagger->tags.of(named ? inner->name : nullptr, place);
+  if (inner && inner->place.provenance == use.place.provenance) use.name = inner->name;
+  if (!is_launch) return tagger->tags.of(use);
+
+  Arguments::Range inputs{0, 0, -1};
+  if (use.name) {
+    inputs = inner->inputs;
+    use.continues = std::exchange(inner->launched, true);
+  } else if (use.place.provenance && observer && tagger->tensors.type) {
+    PyObject* given = tagger->places.compiled_arguments(frame);
+    inputs = thread.arguments.write(inner ? inner->inputs.end : 0, [&](WarpmeterWords& words) {
+      if (given) write_tuple(given, tagger->tensors, *observer, words);
+    });
+  }
+  use.inputs = thread.arguments.bytes(inputs);
+  if (inputs.device >= 0) {
+    // A thread that holds the allocator's lock may be waiting for a tag.
+    lock.unlock();
+    use.allocated = observer->allocated(inputs.device);
+    lock.lock();
+  }
+  return tagger->tags.of(use);
 }
 
 // No exception may escape into the program. Only memory can run out here.
@@ -200,6 +231,11 @@ WM_EXPORT void warpmeter_use_types(PyTypeObject* module, PyTypeObject* optimizer
   tagger->places.forget();
   tagger->places.module_type = module;
   tagger->places.optimizer_type = optimizer;
+}
+
+WM_EXPORT void warpmeter_use_tensors(PyTypeObject* type, int offset) {
+  const std::lock_guard lock(tagger->mutex);
+  tagger->tensors = {type, static_cast<std::size_t>(offset)};
 }
 
 void warpmeter_use_observer(const WarpmeterObserver* observer) {

@@ -1,96 +1,109 @@
-// Numbers each distinct operator and place, and says what the numbers mean in OUTPUT/PID.tags.
+// Numbers each distinct use of an operator, and says what the numbers mean in three files:
+//
+// PID.places  a JSON line for each operator and place, which tag_files.py adds to PID.tags
+// PID.inputs  each distinct list of arguments: the number of its words, and those words
+// PID.uses    a row for each place with its inputs
 #pragma once
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <cstdint>
-#include <cstring>
 #include <string>
-#include <utility>
+#include <string_view>
 
+#include "journal.hpp"
 #include "places.hpp"
 #include "table.hpp"
 
 namespace warpmeter {
 
+struct Use {
+  const char* name;
+  Place place;
+  std::string_view inputs;  // words
+  bool continues;           // the same call of the operator has launched before
+  std::int64_t allocated;
+};
+
 class Tags {
  public:
   // A graph keeps its tags from one recording to the next, so each folder gets all the meanings.
-  void write_to(std::string folder) {
-    folder_ = std::move(folder);
-    append(meanings_);
+  void write_to(const std::string& folder) {
+    for (Journal* file : {&places_, &inputs_, &uses_}) file->move_to(folder);
+    for (std::size_t at = 0; at < uses_.size() / sizeof(Row); ++at) rows()[at].allocated = 0;
   }
 
-  std::uint32_t of(const char* name, const Place& place) {
-    const Key key{name ? text_of(name) : nullptr,
-                  place.module,
-                  place.file,
-                  place.graph,
-                  place.provenance,
-                  place.line,
-                  place.phase};
-    std::uint32_t& tag = known_[key];
-    if (!tag) describe(tag = ++last_, key.name, place);
-    return tag;
+  std::uint32_t of(const Use& use) {
+    const std::uint64_t place = hash_of(use.name ? use.name : "", hash_of(use.place));
+    const std::uint64_t inputs = hash_of(use.inputs, 0);
+    const std::uint64_t key = mixed(mixed(place, inputs), use.continues);
+    const std::uint32_t* known = known_uses_.find(key);
+    if (!known) {
+      const std::uint32_t tag = place_tag(place, use);
+      if (uses_.size() >= kMostUses * sizeof(Row)) return tag;
+      const Row row{tag, inputs_at(inputs, use.inputs), use.continues, 0};
+      known = &(known_uses_[key] = uses_.size() / sizeof row);
+      uses_.append(&row, sizeof row);
+    }
+    if (use.allocated > rows()[*known].allocated) rows()[*known].allocated = use.allocated;
+    return *known | kUse;
   }
 
-  // A forked child has a file of its own.
+  // A forked child has files of its own.
   void forget() {
-    known_ = {};
-    last_ = 0;
-    meanings_.clear();
+    for (Journal* file : {&places_, &inputs_, &uses_}) file->forget();
+    known_places_ = known_inputs_ = known_uses_ = {};
+    last_place_ = 0;
   }
 
  private:
-  struct Key {
-    Text name, module, file, graph, provenance;
-    int line;
-    Phase phase;
-  };
-  struct Name {
-    std::string given;
-    Text text = nullptr;
+  // As in inputs.py. A tag with this bit is a row of PID.uses, and one without is a place.
+  static constexpr std::uint32_t kUse = 1 << 30;
+  // Launches beyond either limit keep their names, and get no shapes.
+  static constexpr std::size_t kMostUses = 1 << 20, kMostInputBytes = 16 << 20;
+
+  struct Row {
+    std::int64_t place;
+    std::int64_t inputs;  // the place of the first word, or 0
+    std::int64_t continues;
+    std::int64_t allocated;  // the most at any of its launches
   };
 
-  // An operator's name mostly lies at one address for good, but that of a node does not.
-  Text text_of(const char* name) {
-    Name& known = names_[name];
-    if (!known.text || std::strcmp(known.given.c_str(), name))
-      known = {name, intern(escaped(name))};
-    return known.text;
+  Row* rows() { return reinterpret_cast<Row*>(uses_.data()); }
+
+  std::uint32_t inputs_at(std::uint64_t hash, std::string_view words) {
+    if (const std::uint32_t* known = known_inputs_.find(hash)) return *known;
+    if (words.empty() || inputs_.size() >= kMostInputBytes) return 0;
+    const std::int64_t count = words.size() / sizeof count;
+    inputs_.append(&count, sizeof count);
+    const std::uint32_t first = known_inputs_[hash] = inputs_.size() / sizeof count;
+    inputs_.append(words.data(), words.size());
+    return first;
   }
 
-  void describe(std::uint32_t tag, Text name, const Place& place) {
-    static const char* const kPhases[] = {"null", "\"forward\"", "\"backward\"", "\"optimizer\""};
+  std::uint32_t place_tag(std::uint64_t hash, const Use& use) {
+    static const char* const kPhases[] = {"null", "\"forward\"", "\"backward\"", "\"optimizer\"",
+                                          "\"recompute\""};
+    std::uint32_t& tag = known_places_[hash];
+    if (tag) return tag;
     const auto field = [](const std::string& key, Text text) {
       return text ? ",\"" + key + "\":\"" + *text + "\"" : "";
     };
-    const std::string line = "{\"type\":\"tag\",\"tag\":" + std::to_string(tag) +
+    const Place& place = use.place;
+    const std::string line = "{\"type\":\"tag\",\"tag\":" + std::to_string(tag = ++last_place_) +
                              ",\"phase\":" + kPhases[static_cast<int>(place.phase)] +
                              ",\"line\":" + std::to_string(place.line) +
                              ",\"owner\":" + std::to_string(static_cast<int>(place.owner)) +
                              ",\"module\":[" + (place.module ? *place.module : "") + "]" +
-                             field("operator", name) + field("file", place.file) +
-                             field("provenance", place.provenance) + field("graph", place.graph) +
-                             "}\n";
-    meanings_ += line;
-    append(line);
+                             field("operator", use.name ? intern(escaped(use.name)) : nullptr) +
+                             field("file", place.file) + field("provenance", place.provenance) +
+                             field("graph", place.graph) + "}\n";
+    places_.append(line.data(), line.size());
+    return tag;
   }
 
-  void append(const std::string& lines) const {
-    // Opened each time: a program may close descriptors that it does not know.
-    const std::string path = folder_ + "/" + std::to_string(getpid()) + ".tags";
-    const int file = open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
-    if (file < 0) return;
-    [[maybe_unused]] const ssize_t written = ::write(file, lines.data(), lines.size());
-    close(file);
-  }
-
-  std::string folder_, meanings_;
-  Table<Key, std::uint32_t> known_;
-  Table<const char*, Name> names_;
-  std::uint32_t last_ = 0;
+  Journal places_{".places"}, inputs_{".inputs"}, uses_{".uses"};
+  // By hashes of 64 bits. Among a million, two are equal in one run of 30 million.
+  Table<std::uint64_t, std::uint32_t> known_places_, known_inputs_, known_uses_;
+  std::uint32_t last_place_ = 0;
 };
 
 }  // namespace warpmeter

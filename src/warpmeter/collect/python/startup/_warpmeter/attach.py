@@ -60,6 +60,12 @@ def _observe_operators(settings: Settings, torch: ModuleType, tagger: Path) -> N
         types = map(ctypes.py_object, (torch.nn.Module, torch.optim.Optimizer))
         ctypes.PyDLL(str(tagger)).warpmeter_use_types(*types)
         ctypes.PyDLL(str(operators_library(settings, torch, tagger))).warpmeter_observe_operators()
+        # Where a tensor's object points to its TensorImpl differs between releases.
+        tensor = torch.empty(0, device="cpu")
+        words = (ctypes.c_size_t * 4).from_address(id(tensor))[:]
+        if tensor._cdata in words:
+            offset = words.index(tensor._cdata) * ctypes.sizeof(ctypes.c_size_t)
+            ctypes.PyDLL(str(tagger)).warpmeter_use_tensors(ctypes.py_object(torch.Tensor), offset)
 
 
 def _observe_graphs(settings: Settings, output_graph: ModuleType) -> None:
