@@ -16,7 +16,6 @@ from pathlib import Path
 fields = Path(os.environ["WARPMETER_PLAN"]).read_bytes().decode().split("\0")
 pairs = list(zip(fields[::2], fields[1::2], strict=False))
 plan = dict(pairs)
-rank = int(os.environ.get("RANK", -1))
 card = os.environ.get("STAND_IN_CARD") or os.environ.get("CUDA_VISIBLE_DEVICES", "GPU-0")
 costs = json.loads(os.environ.get("STAND_IN_COSTS", "{}"))
 GRID, BLOCK, STREAM = (1, 1, 1), (32, 1, 1), 7
@@ -37,7 +36,9 @@ def row(name, wide, *narrow):
         file.write(struct.pack(f"<{len(wide)}q{len(narrow)}I", *wide, *narrow))
 
 
+rank = int(next((os.environ[x] for x in values("rank_variable") if x in os.environ), -1))
 log("process", pid=os.getpid(), time=0, **({"rank": rank} if rank >= 0 else {}))
+log("launcher", **{x: os.environ[x] for x in values("logged_variable") if x in os.environ})
 sizes = ("sm_count", "l2_bytes", "memory_bus_bits", "sm_clock_khz", "memory_clock_khz")
 identity = {"uuid": card, "name": "H100", "chip": None, "major": 9, "minor": 0}
 log("device", device=0, **identity, **dict.fromkeys(sizes, 1))

@@ -99,10 +99,9 @@ class ResultSet:
 
     def merge(self, *sources: PathLike) -> None:
         """Adds other results folders to this one."""
-        from warpmeter.workflows.merging import merge_folder
+        from warpmeter.workflows.merging import merge_folders
 
-        for source in sources:
-            merge_folder(Results(source), self._results)
+        list(merge_folders(list(map(Results, sources)), self._results))
         Views(self._results).refresh()
 
     def rebuild(self, *, remove_secrets: bool = False) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+import typer
+
 if TYPE_CHECKING:
     from pathlib import Path
 
@@ -20,9 +22,13 @@ def collecting() -> Iterator[None]:
     gc.disable()
     from warpmeter.collect.interruptions import storing_first
     from warpmeter.collect.launch.left_running import in_foreground
+    from warpmeter.workflows.parts import StoredByAnotherError
 
-    with in_foreground(), storing_first():
-        yield
+    try:
+        with in_foreground(), storing_first():
+            yield
+    except StoredByAnotherError as stored:
+        raise typer.Exit(stored.status != "ok") from None
 
 
 def say_stored(experiment: "Experiment", views: "Views", results: "Path") -> bool:

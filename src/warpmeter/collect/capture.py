@@ -4,6 +4,7 @@ manifest.json        what was asked, on what, and how each pass ended
 pass-N/PID.jsonl     the collector's log of each process
 pass-N/PID.NAME      its rows, from format 2 on
 pass-N/std*.txt      the end of what the program printed
+parts/N.zip          in place of the passes, a capture for each part of a job
 """
 
 import io
@@ -22,6 +23,7 @@ from pydantic import ValidationError
 
 from warpmeter import __version__
 from warpmeter.collect.capture_secrets import is_output, without_secrets
+from warpmeter.collect.job.launchers import JobPart
 from warpmeter.collect.logs import ProcessLog, parse_logs
 from warpmeter.collect.manifest import CAPTURE_FORMAT, Manifest
 from warpmeter.collect.request import Request, Source
@@ -115,10 +117,12 @@ def new_run_id() -> str:
     return os.urandom(8).hex()
 
 
-def read_capture(path: Path) -> Capture:
-    path.open("rb").close()  # One that is absent or forbidden is not damaged.
+def read_capture(path: Path, content: bytes | None = None) -> Capture:
+    """With its `content`, the path only names it."""
+    if content is None:
+        path.open("rb").close()  # One that is absent or forbidden is not damaged.
     try:
-        archive = zipfile.ZipFile(path)
+        archive = zipfile.ZipFile(path if content is None else io.BytesIO(content))
         if sum(entry.file_size for entry in archive.infolist()) > LARGEST_CAPTURE_BYTES:
             raise InputError(
                 f"the capture {path} unpacks to over {LARGEST_CAPTURE_BYTES >> 30} GiB",
@@ -160,7 +164,9 @@ def write_capture(
     ):
         archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
         for name, content in {**files, **redacted}.items():
-            with archive.open(name, "w", force_zip64=True) as file:
+            # As a ZipInfo, what is packed already is stored as it is.
+            entry = zipfile.ZipInfo(name) if name.endswith(".zip") else name
+            with archive.open(entry, "w", force_zip64=True) as file:
                 file.writelines([content] if isinstance(content, bytes) else content)
 
 
@@ -171,6 +177,7 @@ def write_not_run(
     destination: Path,
     source: Source | None = None,
     secrets: Secrets | None = None,
+    part: JobPart | None = None,
 ) -> None:
     """The capture of a cell that cannot exist, or whose program could not be built or started."""
     manifest = Manifest(
@@ -181,6 +188,7 @@ def write_not_run(
         source=source or Source(),
         not_run=status,
         findings=tuple(findings),
+        part=part,
     )
     write_capture(destination, manifest, {}, secrets)
 

@@ -10,6 +10,7 @@ from warpmeter.collect.announcements import announce_going_on, announce_interrup
 from warpmeter.collect.capture import CHUNK_BYTES, pass_folder
 from warpmeter.collect.injection import injection_environment, write_plan
 from warpmeter.collect.interruptions import defer_signals, interruption
+from warpmeter.collect.job.peers import Moment, Peers
 from warpmeter.collect.launch.enough_counted import EnoughCounted
 from warpmeter.collect.launch.left_running import leave_running
 from warpmeter.collect.launch.process import (
@@ -35,8 +36,9 @@ Ends = Callable[[], Ending | None]
 
 
 class Passes:
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, peers: Peers) -> None:
         self.setup = setup
+        self.peers = peers
         self.folder = setup.folder
         self.findings: list[Finding] = []
         self.done: list[Pass] = []
@@ -54,12 +56,13 @@ class Passes:
     def warm_up(self) -> None:
         for _ in range(self._request.warmup):
             self._execute(self._scratch, self._environment, lambda: None)
+            self.peers.await_execution()
 
     @contextmanager
     def window(self, pids: Sequence[int] = ()) -> Iterator[Window]:
         """The timing pass's. `pids` are the program's processes, if it is running already."""
         (folder := self.folder_of(0)).mkdir(parents=True)
-        window = Window(self._request.selection, folder, self._scratch / "orders")
+        window = Window(self._request.selection, folder, self._scratch / "orders", self.peers)
         try:
             if pids:
                 self._stacks.start(pids, folder)
@@ -158,6 +161,12 @@ class Passes:
         enough = EnoughCounted(folder, plan.totals, self.done[0].wall_ns)
         return lambda: "killed" if enough() else None
 
+    def _stopped(self) -> Ending | None:
+        if interruption():
+            return "interrupted"
+        # With nobody watching, ranks would wait for a dead one until the job's time is up.
+        return "killed" if not self._invocation.interactive and self.peers.lost else None
+
     def _execute(
         self, folder: Path, environment: Mapping[str, str], ends: Ends, window: Window | None = None
     ) -> Execution:
@@ -172,7 +181,7 @@ class Passes:
             if window:
                 self._stacks.start([program.pid], folder)
             ending = program.follow(
-                lambda: "interrupted" if interruption() else ends(),
+                lambda: self._stopped() or ends(),
                 self._request.timeout_s,
                 LOOK_S if window and self._request.selection.window_closes else POLL_S,
             )
@@ -183,6 +192,9 @@ class Passes:
                 announce_interruption()
             if window and ending != "exited":
                 window.close()
+            if ending == "killed":
+                # The other parts' ranks would fail without these.
+                self.peers.await_moment(Moment.CLOSED)
             if ending == "running":
                 announce_going_on()
                 leave_running(program, held.pop_all())

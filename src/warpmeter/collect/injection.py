@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from warpmeter.collect.job.launchers import LOGGED_VARIABLES, RANK_VARIABLES
 from warpmeter.collect.passes.part import PassPlan
 from warpmeter.toolchains.cupti import Cupti
 from warpmeter.toolchains.native import build_library
@@ -13,9 +14,6 @@ NATIVE = Path(__file__).with_name("native")
 # The ratio is 8 to 10 in a tight loop, 12 in an eager LLM, and about 9 in that with --python.
 # Measure it again after a change to the launch path: scripts/benchmark sampling overhead calls
 TRACING_FACTOR = 11
-
-# Where launchers put a process's rank. torchrun comes first, as it can run inside the others.
-RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
 
 
 def collector(cupti: Cupti) -> Path:
@@ -30,6 +28,7 @@ def write_plan(plan: PassPlan, cupti: Cupti, output: Path, plan_file: Path) -> N
         ("libnvperf_host", cupti.libnvperf_host),
         ("libnvperf_target", cupti.libnvperf_target),
         *(("rank_variable", name) for name in RANK_VARIABLES),
+        *(("logged_variable", name) for name in LOGGED_VARIABLES),
         *plan.settings,
     ]
     plan_file.write_bytes(b"".join(os.fsencode(part) + b"\0" for pair in settings for part in pair))

@@ -33,6 +33,7 @@ class ProcessRecords:
 
     @cached_property
     def rank(self) -> int | None:
+        """What the collector tells processes apart by. `job.launchers.ranks` has the real one."""
         return next((record.get("rank") for record in self.of("process")), None)
 
     @cached_property

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from warpmeter.collect.job.launchers import JobPart
 from warpmeter.collect.request import Request, Source
 from warpmeter.experiment.options import Replay
 from warpmeter.support.findings import Finding
@@ -73,3 +74,9 @@ class Manifest(Model):
     """Set for a cell that was never executed. `findings` says why."""
     findings: tuple[Finding, ...] = ()
     """What was known at collection time and cannot be derived from the passes."""
+    part: JobPart | None = None
+    """Set in what one of a job's several warpmeters recorded."""
+    parts: tuple[JobPart, ...] = ()
+    """Set in the capture that joins those. The rest of its manifest is that of the first."""
+    lost: dict[int, str] = {}
+    """The hosts of the parts that were seen, and fell silent."""

@@ -20,6 +20,8 @@ from warpmeter.collect.checks import check_running, check_selection
 from warpmeter.collect.executions import Passes
 from warpmeter.collect.injection import NATIVE, TRACING_FACTOR, collector
 from warpmeter.collect.interruptions import interruption
+from warpmeter.collect.job.launchers import spans_nodes
+from warpmeter.collect.job.peers import Peers
 from warpmeter.collect.launch.process import ProgramNotStartedError
 from warpmeter.collect.logs import read_logs
 from warpmeter.collect.long_symbols import demangle_long_symbols
@@ -54,6 +56,7 @@ class _Timed:
     replays: Sequence[Replays]
     cards: set[str]
     processes: int
+    spans_nodes: bool
 
 
 def check_metrics(request: Request, chip: str) -> dict[str, str]:
@@ -79,10 +82,13 @@ def usable_cards(gpu: str | None) -> list[Card]:
     return usable
 
 
-def collect(request: Request, invocation: Invocation, destination: Path) -> None:
-    """Writes a capture, whatever becomes of the program."""
+def collect(
+    request: Request, invocation: Invocation, destination: Path, peers: Peers | None = None
+) -> None:
+    """Writes a capture, whatever becomes of the program. That of a part goes to its `peers`."""
+    peers = peers or Peers()
     try:
-        with timing_pass(request, invocation, destination) as (passes, plan):
+        with timing_pass(request, invocation, destination, peers) as (passes, plan):
             if invocation.pids:
                 from warpmeter.collect.attach.recording import follow
 
@@ -91,19 +97,21 @@ def collect(request: Request, invocation: Invocation, destination: Path) -> None
                 passes.run(plan)
     except ProgramNotStartedError as error:
         findings = [finding("program-not-started", str(error))]
-        write_not_run(
-            request, "failed", findings, destination, invocation.source, invocation.secrets
-        )
+        source, secrets, part = invocation.source, invocation.secrets, peers.end()
+        destination = peers.capture if part else destination
+        write_not_run(request, "failed", findings, destination, source, secrets, part)
+    peers.say_stored()
 
 
 @contextmanager
 def timing_pass(
-    request: Request, invocation: Invocation, destination: Path
+    request: Request, invocation: Invocation, destination: Path, peers: Peers | None = None
 ) -> Iterator[tuple[Passes, PassPlan]]:
     """The caller carries the plan out. The further passes and the capture follow on leaving."""
-    with _set_up(request, invocation) as setup:
-        passes, held = Passes(setup), setup.cards
-        if invocation.interactive:
+    peers = peers or Peers()
+    with _set_up(request, invocation, shared=peers.are_expected) as setup:
+        passes, held = Passes(setup, peers), setup.cards
+        if invocation.interactive and peers.is_first:
             if not invocation.pids:
                 announce_run(request, dict(setup.units), setup.chip)
             announce_window(request, invocation.pids)
@@ -118,11 +126,12 @@ def timing_pass(
         with Watch(held) as watch, watching:
             yield passes, PassPlan("timing", settings, environment=variables)
         manifest = _complete(passes, created, watch, loaded)
+        destination = peers.capture if manifest.part else destination
         write_capture(destination, manifest, passes.files(), invocation.secrets)
 
 
 @contextmanager
-def _set_up(request: Request, invocation: Invocation) -> Iterator[Setup]:
+def _set_up(request: Request, invocation: Invocation, *, shared: bool) -> Iterator[Setup]:
     if invocation.pids:
         check_running(request)
     candidates = usable_cards(request.cell.gpu)
@@ -135,7 +144,11 @@ def _set_up(request: Request, invocation: Invocation) -> Iterator[Setup]:
     library = collector(cupti)
     wanted = cards() if invocation.all_cards else candidates
     locked = lock_cards(
-        wanted, every=invocation.all_cards, on_wait=announce_wait, count=invocation.cards
+        wanted,
+        every=invocation.all_cards,
+        on_wait=announce_wait,
+        count=invocation.cards,
+        shared=shared,
     )
     # Ranks that each record a block of their own would wait for each other for ever.
     is_itself = invocation.pids == (os.getpid(),)
@@ -156,14 +169,18 @@ def _complete(passes: Passes, created: datetime, watch: Watch, loaded: LoadedLib
     """Runs what follows the timing pass."""
     setup = passes.setup
     request, invocation, held, card = setup.request, setup.invocation, setup.cards, setup.cards[0]
-    findings = passes.check() if request.check else []
-    check_passed = not findings if request.check else None
+    # Only a job's first rank prints its result.
+    is_checked = request.check and passes.peers.is_first
+    findings = passes.check() if is_checked else []
+    check_passed = not findings if is_checked else None
     findings += passes.findings
 
     timed = _read_timing(setup, passes.folder_of(0))
+    if timed.spans_nodes and not passes.peers.part and not invocation.pids:
+        findings.append(finding("ranks-elsewhere", "the launcher's variables count other nodes"))
     findings += (found for replays in timed.replays for found in replays.findings)
     plans = [plan for replays in timed.replays for plan in replays.plans]
-    findings += _replay(passes, plans, invocation.interactive)
+    findings += _replay(passes, plans, invocation.interactive and passes.peers.is_first)
     findings += (found for part in PARTS for found in part.finish(timed.setup))
     stopped = passes.done[-1].ending == "interrupted" or len(passes.done) <= len(plans)
     if stopped and (received := interruption()):
@@ -190,6 +207,7 @@ def _complete(passes: Passes, created: datetime, watch: Watch, loaded: LoadedLib
         libraries=loaded.versions(),
         check_passed=check_passed,
         findings=(*invocation.findings, *findings),
+        part=passes.peers.end(),
     )
 
 
@@ -204,11 +222,14 @@ def _read_timing(setup: Setup, folder: Path) -> _Timed:
     chip = next((device["chip"] for device in devices if device["chip"]), card.type.chip)
     setup = replace(setup, chip=chip, units=check_metrics(setup.request, chip))
     replays = [part.replays(setup, timing) for part in PARTS]
-    return _Timed(card, setup, replays, set(used), len(timing))
+    elsewhere = any(spans_nodes(record) for log in timing for record in log.of("launcher"))
+    return _Timed(card, setup, replays, set(used), len(timing), elsewhere)
 
 
 def _replay(passes: Passes, plans: Sequence[PassPlan], announced: bool) -> list[Finding]:
     for plan in plans:
+        if not passes.peers.await_execution():
+            return [finding("part-left", f"before pass {len(passes.done) + 1}")]
         if interruption():
             break
         if announced:

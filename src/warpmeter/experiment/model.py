@@ -34,6 +34,8 @@ from warpmeter.support.model import Model
 MAX_EXCLUDES = 200
 # The largest machines have 16.
 MAX_GPUS = 16
+# As Slurm's own defaults allow.
+MAX_NODES, MAX_TASKS_PER_NODE = 65_533, 512
 
 Exclude = dict[str, Choices]
 
@@ -118,7 +120,11 @@ class Settings(_Measuring):
     repeats: int = Field(default=1, ge=1, le=MAX_REPEATS)
     """Runs of each cell."""
     gpus: int = Field(default=1, ge=1, le=MAX_GPUS)
-    """The cards that each run gets, all on one machine."""
+    """The cards that each run gets on each of its nodes."""
+    nodes: int = Field(default=1, ge=1, le=MAX_NODES)
+    """The machines of each run, under the slurm profile. The command starts on every one."""
+    tasks_per_node: int = Field(default=1, ge=1, le=MAX_TASKS_PER_NODE)
+    """How often Slurm starts the command on each node. With 1, the command starts its ranks."""
     check: Command = ()
     """A command that gets the program's output on standard input, and exits 0 if it is right."""
 
@@ -195,7 +201,7 @@ class Slurm(Section):
     """The most runs that share one GPU job."""
     cpus_per_build: int | None = Field(default=None, ge=1)
     cpus_per_run: int | None = Field(default=None, ge=1)
-    """For all of a program's ranks together."""
+    """For all of a program's ranks on one node. By default, one for each GPU or task."""
     memory_mb_per_build: int | None = Field(default=None, ge=1)
     memory_mb_per_run: int | None = Field(default=None, ge=1)
     memory_mb: int | None = Field(default=None, ge=1)

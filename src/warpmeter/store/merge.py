@@ -12,6 +12,7 @@ import shutil
 import stat
 import zipfile
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +36,7 @@ class Merged:
     source: Path
     runs_added: int
     runs_present: int
+    runs_joined: int
     captures_added: int
     experiments: tuple[tuple[str, str], ...]
     """Each experiment's number in the source, and the one that it has in the destination."""
@@ -42,8 +44,11 @@ class Merged:
     """Files that were left out, with the runs and experiments that need them."""
 
 
-def merge(source: Results, destination: Results) -> Merged:
-    """Leaves the source as it is. After an interruption, the same merge completes the work."""
+def merge(source: Results, destination: Results, joined: Mapping[str, str] | None = None) -> Merged:
+    """Leaves the source as it is. After an interruption, the same merge completes the work.
+
+    `joined` has the key for each run that the destination holds as a piece of a larger one.
+    """
     if not any((source.root / part).is_dir() for part in ("tables", "captures", "builds")):
         raise InputError(f"no results in {source.root}", "Name a folder that warpmeter wrote.")
     if source.root.resolve() == destination.root.resolve():
@@ -54,7 +59,7 @@ def merge(source: Results, destination: Results) -> Merged:
     run_ids = [run_id for run_id in source.run_ids() if _is_whole(source, run_id)]
     # Two merges at once would each find an experiment missing, and each add it.
     with FileLock(destination.root / ".merge.lock"):
-        return _merge(source, run_ids, destination)
+        return _merge(source, run_ids, destination, joined or {})
 
 
 def _is_whole(source: Results, run_id: str) -> bool:
@@ -64,8 +69,11 @@ def _is_whole(source: Results, run_id: str) -> bool:
     return not errors
 
 
-def _merge(source: Results, run_ids: list[str], destination: Results) -> Merged:
-    keys = {run_id: destination.key(run_id) for run_id in destination.run_ids()}
+def _merge(
+    source: Results, every: list[str], destination: Results, joined: Mapping[str, str]
+) -> Merged:
+    keys = {run_id: destination.key(run_id) for run_id in destination.run_ids()} | dict(joined)
+    run_ids = [run_id for run_id in every if run_id not in joined]
     added = [run_id for run_id in run_ids if run_id not in keys]
     captures = 0
     for run_id in run_ids:
@@ -83,7 +91,8 @@ def _merge(source: Results, run_ids: list[str], destination: Results) -> Merged:
             _copy_folder(source.root / part / name, destination.root / part / name)
     numbers = _copy_experiments(source, destination, keys)
     damaged = tuple(sorted(source.damaged))
-    return Merged(source.root, len(added), len(run_ids) - len(added), captures, numbers, damaged)
+    runs = len(added), len(run_ids) - len(added), len(every) - len(run_ids)
+    return Merged(source.root, *runs, captures, numbers, damaged)
 
 
 def _free_key(source: Results, key: str, destination: Results, run_id: str) -> str:
@@ -143,11 +152,12 @@ def _copy_experiments(
     for experiment in source.experiments():
         if not all(run_id in keys for run_id in experiment.run_ids):
             continue
-        identity = experiment.name, frozenset(experiment.run_ids)
+        own = [keys[run_id] for run_id in experiment.run_ids]
+        identity = experiment.name, frozenset(map(destination.run_id, own))
         if identity not in known:
             known[identity] = destination.add_experiment(
                 experiment.name,
-                [keys[run_id] for run_id in experiment.run_ids],
+                own,
                 source.experiment_findings(experiment),
                 always_new=True,
                 created=experiment.created,

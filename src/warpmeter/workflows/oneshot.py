@@ -28,13 +28,12 @@ from warpmeter.toolchains.build import Build, plan_build, run_build
 from warpmeter.toolchains.cache import cache_root
 from warpmeter.toolchains.cupti import find_cupti, has_range_profiler, resolve_cupti
 from warpmeter.toolchains.inputs import find_inputs
+from warpmeter.workflows.parts import StoredByAnotherError, peers_of, store_with
 
 if TYPE_CHECKING:
     from warpmeter.analyses.views import Views
     from warpmeter.store.results import Experiment, Results
 
-# Set when a launcher has started warpmeter itself once for each rank.
-WORLD_SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 # How long --pid records, unless it is told.
 ATTACHED_S = 5.0
 # What storing and summing up a run import, apart from each analysis's own module.
@@ -49,7 +48,10 @@ LATER_MODULES = (
 
 def profile(program: Sequence[str], options: Options, results: "Results") -> "Experiment":
     """`program` is a command, or a `.cu` file followed by its arguments."""
-    return profile_views(program, options, results.root)[0]
+    try:
+        return profile_views(program, options, results.root)[0]
+    except StoredByAnotherError as stored:
+        return results.experiment(stored.experiment)
 
 
 @storing_first()
@@ -59,18 +61,20 @@ def profile_views(
     """Like `profile`, and also gives the experiment's views."""
     request, invocation = _prepare(program, options)
     storing = Storing(root, options.name or request.cell.program)
-    # Loading takes as long as a short pass, in which this thread only waits for the program.
-    with ThreadPoolExecutor(1) as loader:
-        loader.submit(_load_later_steps)
-        collect(request, invocation, storing.capture)
-    return storing.finish()
+    with peers_of(invocation, root) as peers:
+        # Loading takes as long as a short pass, in which this thread only waits for the program.
+        with ThreadPoolExecutor(1) as loader:
+            if peers.is_first:
+                loader.submit(_load_later_steps)
+            collect(request, invocation, storing.capture, peers)
+        return store_with(peers, root, storing.name) if peers.part else storing.finish()
 
 
 class Storing:
     """Where one run goes, as an experiment of its own."""
 
     def __init__(self, root: Path, name: str) -> None:
-        self._root, self._name, self._key = root, name, new_run_id()
+        self._root, self.name, self._key = root, name, new_run_id()
         self.capture = root / "captures" / f"{self._key}.zip"
         self.capture.parent.mkdir(parents=True, exist_ok=True)
 
@@ -81,7 +85,7 @@ class Storing:
 
         results = Results(self._root)
         store_capture(results, self._key)
-        experiment = results.add_experiment(as_text(self._name), [self._key])
+        experiment = results.add_experiment(as_text(self.name), [self._key])
         return experiment, Views(results, experiment).refresh()
 
 
@@ -184,11 +188,6 @@ def _check_program(program: Sequence[str], options: Options) -> None:
         else:
             fix = "Make it executable, or name its interpreter, as in: -- python train.py"
         raise InputError(f"cannot run {name}", fix)
-    if any(os.environ.get(variable, "1") != "1" for variable in WORLD_SIZE_VARIABLES):
-        raise InputError(
-            "warpmeter was started once for each rank, and the copies would wait for each other",
-            "Put the launcher inside: warpmeter profile -- mpirun -n 4 ./app",
-        )
 
 
 def request_for(options: Options, argv: Sequence[str], build: Build | None = None) -> Request:

@@ -18,6 +18,7 @@ from warpmeter.store.results import Experiment, Results
 from warpmeter.store.schemas import FACTS_VERSION, Piece
 from warpmeter.support.errors import WarpmeterError, explained
 from warpmeter.support.progress import with_progress
+from warpmeter.workflows.parts import join_from
 from warpmeter.workflows.stored_secrets import Holder, holders
 
 
@@ -37,6 +38,8 @@ class Rebuilt:
 
 def rebuild(results: Results, experiment: str | None = None, *, redact: bool = False) -> Rebuilt:
     """What is whole and current stays as it is, and so does whatever cannot be made again."""
+    if not experiment:
+        join_from((), results)
     numbers = records.numbers(results.root / "experiments")
     captures = (path.stem for path in (results.root / "captures").glob("*.zip"))
     if experiment:

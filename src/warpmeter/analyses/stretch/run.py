@@ -59,7 +59,22 @@ def _steps(run: StoredRun, work: Work) -> tuple[Found | None, dict[int, Series]]
     # A data loader, for one, runs between the ranges.
     if any(series.pauses for series in everyone.values()) and (whole := found.as_periods()):
         found, everyone = whole, series_of(whole)
+    if len(everyone) > 1 and (run.row["steps_asked"] or run.count("windows")):
+        everyone = _in_common(run, everyone)
+    if asked := run.row["steps_asked"]:
+        everyone = {process: series.last(asked) for process, series in everyone.items()}
     return found if everyone else None, everyone
+
+
+def _in_common(run: StoredRun, everyone: dict[int, Series]) -> dict[int, Series]:
+    """A window opens and closes in different steps of the ranks. These are those that all have."""
+    processes = run.read("processes")
+    if not len(processes) or processes["rank"].null_count:
+        return everyone
+    start = max(int(series.start[series.steady][0]) for series in everyone.values())
+    end = min(int(series.end[series.steady][-1]) for series in everyone.values())
+    common = {process: series.within(start, end) for process, series in everyone.items()}
+    return common if all(series.steady.any() for series in common.values()) else everyone
 
 
 def _step_columns(series: Series) -> dict[str, Any]:

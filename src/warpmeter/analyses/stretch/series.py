@@ -1,7 +1,7 @@
 """One process's steps on its devices' clock, and which of them show its steady state."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -60,9 +60,16 @@ class Series:
             steady[0] &= not marks.lacks_lead_in or durations[0] >= 0.99 * durations[1:].min()
         if not is_mixed or has_start(run):
             steady[: _compiling_steps(durations)] = False
-        if run["steps_asked"]:
-            steady[np.flatnonzero(steady)[: -run["steps_asked"]]] = False
         return cls(work, start, end, launches, kind, steady, is_mixed, step)
+
+    def within(self, start: int, end: int) -> Self:
+        """With only those steady steps that lie mostly in this time."""
+        middle = (self.start + self.end) // 2
+        return replace(self, steady=self.steady & (start <= middle) & (middle <= end))
+
+    def last(self, steps: int) -> Self:
+        """With only so many steady steps."""
+        return replace(self, steady=self.steady & (np.cumsum(self.steady[::-1])[::-1] <= steps))
 
     @cached_property
     def durations(self) -> Integers:

@@ -16,7 +16,7 @@ def merge(
     results: ResultsOption = DEFAULT_RESULTS,
     format: FormatOption = Format.table,
 ) -> None:
-    """Add other results folders to this one.
+    """Add other results folders to this one, and join the parts of a job on several nodes.
 
     Prints their experiments' new numbers. Exits with 1 if a damaged file had to be left out.
     """
@@ -25,15 +25,16 @@ def merge(
     from warpmeter.analyses.views import Views
     from warpmeter.outputs.terminal.output import print_table, say
     from warpmeter.store.results import Results
-    from warpmeter.workflows.merging import merge_folder
+    from warpmeter.workflows.merging import merge_folders
 
     destination = Results(results)
     rows, damaged = [], False
-    for source in sources:
-        merged = merge_folder(Results(source), destination)
+    for merged in merge_folders(list(map(Results, sources)), destination):
+        source = merged.source
         say(
             f"{source}: {merged.runs_added} runs and {merged.captures_added} captures added, "
             f"{merged.runs_present} runs were there already"
+            + (f", {merged.runs_joined} joined with their other parts" * bool(merged.runs_joined))
         )
         rows += [
             {"source": str(source), "source_experiment": before, "experiment": after}

@@ -17,15 +17,23 @@ RETRY_S = 0.1
 
 @contextmanager
 def lock_cards(
-    candidates: Sequence[Card], *, every: bool, on_wait: Callable[[], None], count: int = 1
+    candidates: Sequence[Card],
+    *,
+    every: bool,
+    on_wait: Callable[[], None],
+    count: int = 1,
+    shared: bool = False,
 ) -> Iterator[Sequence[Card]]:
-    """Waits for every one of the cards, or for the first `count` that are free."""
+    """Waits for every one of the cards, or for the first `count` that are free.
+
+    The parts of a job hold theirs `shared`, since they would wait for each other for ever.
+    """
     choices = [candidates] if every else list(map(list, combinations(candidates, count)))
     waiting = False
     while True:
         for choice in choices:
             with ExitStack() as held:
-                if all(_try_lock(card, held) for card in choice):
+                if all(_try_lock(card, held, shared) for card in choice):
                     yield choice
                     return
         if not waiting:
@@ -34,7 +42,7 @@ def lock_cards(
         time.sleep(RETRY_S)
 
 
-def _try_lock(card: Card, held: ExitStack) -> bool:
+def _try_lock(card: Card, held: ExitStack, shared: bool) -> bool:
     path = LOCK_FOLDER / f"warpmeter-{card.uuid.replace('/', '-')}.lock"
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_EXCL)
@@ -44,7 +52,7 @@ def _try_lock(card: Card, held: ExitStack) -> bool:
         descriptor = os.open(path, os.O_RDONLY)
     held.callback(os.close, descriptor)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True

@@ -54,6 +54,11 @@ int log_process() {
   Record process("process");
   if (rank >= 0) process.add("rank", rank);
   process.add("pid", getpid()).add("forked", fork_time()).add("time", wall_clock_ns()).write();
+  Record launcher("launcher");
+  for (const std::string& variable : plan().all("logged_variable")) {
+    if (const char* value = std::getenv(variable.c_str())) launcher.add(variable, value);
+  }
+  launcher.write();
   return rank;
 }
 

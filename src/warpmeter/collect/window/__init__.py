@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from warpmeter.collect.job.peers import Moment, Peers
 from warpmeter.collect.passes.part import Settings
 from warpmeter.collect.request import Selection
 from warpmeter.collect.window.orders import Orders, Wish
@@ -27,19 +28,25 @@ _STEERING_FILES = ("*.beats", "*.intervals")
 class Window:
     """Each process opens and closes its own, by the plan's schedule and by the orders."""
 
-    def __init__(self, selection: Selection, folder: Path, orders: Path) -> None:
+    def __init__(self, selection: Selection, folder: Path, orders: Path, peers: Peers) -> None:
         self._selection = selection
+        self._peers = peers
         self._folder = folder
         self.orders = Orders(orders)
         self.processes = Progress(folder).read
         self._first_closed: float | None = None
+        self._has_enough = False
+        # A job's parts start at different times, so their delays do not end by the plan.
+        self._held_since = time.time_ns() if selection.delay and peers.are_expected else None
+        if self._held_since:
+            self.orders.give(Wish.PAUSE)
         self._steering: AfterDuration | ForSteps | None = None
         if selection.steps or (selection.duration and not selection.capture_range):
             from warpmeter.collect.window import steering
 
             steps = selection.steps
             self._steering = (
-                steering.ForSteps(self.orders, steps)
+                steering.ForSteps(self.orders, steps, peers)
                 if steps
                 else steering.AfterDuration(self.orders)
             )
@@ -54,16 +61,18 @@ class Window:
         return [
             ("orders", str(self.orders.path)),
             ("steered", str(int(self._steering is not None))),
-            ("opens_at_ns", str(time.time_ns() + delay if delay else 0)),
+            ("opens_at_ns", str(time.time_ns() + delay if delay and not self._held_since else 0)),
             ("duration_ns", str(duration)),
         ]
 
     def is_over(self) -> bool:
         """Whether it has all that was asked for while the program goes on. Ask it often."""
-        if self.orders.wish is not Wish.END and self._selection.window_closes:
-            processes = self.processes()
-            may_end = self._selection.steps or self._have_closed(processes)
-            if may_end and (not self._steering or self._steering.is_done(processes)):
+        self._learn()
+        if self._held_since:
+            self._release(self._held_since)
+        elif self.orders.wish is not Wish.END and self._selection.window_closes:
+            self._has_enough = self._has_enough or self._is_done(self.processes())
+            if self._has_enough and self._peers.have_reached(Moment.ENOUGH):
                 self.close()
         return self.orders.wish is Wish.END
 
@@ -80,6 +89,7 @@ class Window:
 
     def finish(self) -> list[Finding]:
         """Leaves only what belongs in the capture, once nothing more is recorded."""
+        self._learn()
         if not self._steering:
             return []
         from warpmeter.collect.window.trimming import trim
@@ -91,6 +101,26 @@ class Window:
         for path in [path for files in _STEERING_FILES for path in self._folder.glob(files)]:
             path.unlink()
         return findings
+
+    def _learn(self) -> None:
+        for process in self.processes() if self._peers.may_learn else ():
+            if process.variables:
+                self._peers.learn(process.variables)
+
+    def _release(self, since: int) -> None:
+        part = self._peers.part
+        if part or not self._peers.are_expected:
+            waited_s = (time.time_ns() - max(since, part.began if part else 0)) / 1e9
+            if waited_s > (self._selection.delay or 0) and self._peers.have_reached(Moment.DELAYED):
+                self._held_since = None
+                self.orders.give(Wish.TRACE)
+
+    def _is_done(self, processes: Sequence[Recorded]) -> bool:
+        # A task that only serves the others never launches.
+        if self._peers.any_has_stored and not any(process.launched for process in processes):
+            return True
+        may_end = self._selection.steps or self._have_closed(processes)
+        return bool(may_end) and (not self._steering or self._steering.is_done(processes))
 
     def _have_closed(self, processes: Sequence[Recorded]) -> bool:
         if not any(process.was_cut for process in processes):

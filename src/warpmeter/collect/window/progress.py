@@ -7,7 +7,7 @@ from pathlib import Path
 
 from warpmeter.collect.window.tails import Tails
 
-_EVENTS = re.compile(rb'^{"type":"(?:process|device|window|over)".*', re.MULTILINE)
+_EVENTS = re.compile(rb'^{"type":"(?:process|launcher|device|window|over)".*', re.MULTILINE)
 
 
 @dataclass(eq=False)
@@ -15,6 +15,8 @@ class Recorded:
     log: Path
     pid: int = 0
     ranked: bool = False
+    variables: dict[str, str] | None = None
+    """What its launcher has set."""
     launched: bool = False
     opened_at: list[int] = field(default_factory=list)
     is_open: bool = False
@@ -39,6 +41,8 @@ class Progress:
                 process = self._processes.setdefault(path, Recorded(path))
                 if record["type"] == "process":
                     process.pid, process.ranked = record["pid"], "rank" in record
+                elif record["type"] == "launcher":
+                    process.variables = record
                 elif record["type"] == "device":
                     process.launched = True
                 elif record["type"] == "over":

@@ -5,7 +5,8 @@ the layers. So each loop is tried as if it were, and tracing goes on if it break
 
 1. Trace until the loop has done enough steps.
 2. Pause, and time its steps, until it has lasted long enough to be believed.
-3. If those traced steps were the loop's very first, trace as many again.
+3. If those traced steps were the loop's very first, trace as many again. The parts of a job always
+   do, and begin together.
 
 A program that ends before that leaves the attempt whose loop lasted longest.
 """
@@ -15,6 +16,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from warpmeter.collect.job.peers import Moment, Peers
 from warpmeter.collect.rows.arrays import Array
 from warpmeter.collect.window.loops import SEARCHED_BEATS, Loop, only_loop, present_loop
 from warpmeter.collect.window.orders import Orders, Wish
@@ -88,8 +90,9 @@ class AfterDuration(Steering):
 
 
 class ForSteps(Steering):
-    def __init__(self, orders: Orders, steps: int) -> None:
+    def __init__(self, orders: Orders, steps: int, peers: Peers) -> None:
         super().__init__(orders)
+        self._peers = peers
         self._asked, self._wanted = steps, max(steps, FEWEST_STEPS) + SPARE_STEPS
         self._attempts: list[_Attempt] = []
         self._present: _Attempt | None = None
@@ -169,6 +172,10 @@ class ForSteps(Steering):
         return attempt.is_believed
 
     def _pause(self, attempt: _Attempt, beats: Array) -> bool:
+        if attempt.is_believed:
+            if self._peers.have_reached(Moment.STEADY):
+                self._orders.give(Wish.TRACE)
+            return False
         self._time(attempt.watches)
         leader = attempt.watches[0]
         is_long = attempt.launches >= MEAGRE_STEPS * leader.loop.period
@@ -178,10 +185,8 @@ class ForSteps(Steering):
         if attempt.lasted_ns < needed_ns or not is_timed or self._is_outgrown(attempt, beats):
             return False
         attempt.is_believed = True
-        if (attempt.traced_from or 0) - beats["start"][leader.loop.first] >= SETTLED_NS:
-            return True
-        self._orders.give(Wish.TRACE)
-        return False
+        settled_ns = (attempt.traced_from or 0) - beats["start"][leader.loop.first]
+        return bool(settled_ns >= SETTLED_NS) and not self._peers.part
 
     def _give_up(self) -> None:
         self._present = None

@@ -52,5 +52,5 @@ def launch_pieces(
             **timeline.queued_by(calls),
             **tags.columns(np.where(forms["tag"], forms["tag"], calls["tag"])),
         }
-        whose = {"process": launches.process, "rank": log.rank}
+        whose = {"process": launches.process, "rank": process.rank}
         yield "launches", from_columns("launches", columns, **whose, **constants)

@@ -8,6 +8,7 @@ import numpy as np
 from warpmeter.collect.capture import Capture
 from warpmeter.collect.counting.launches import Launches, executed_launches, working_processes
 from warpmeter.collect.counting.selection import select
+from warpmeter.collect.job.launchers import ranks
 from warpmeter.collect.logs import ProcessLog, ProcessRecords, Record
 from warpmeter.collect.rows.arrays import Array, Mask, marked, take
 from warpmeter.sources.capture.matching import Matching, match_pass
@@ -23,6 +24,8 @@ class Process:
     launches: Launches
     in_scope: Mask
     selected: Mask
+    rank: int | None
+    world_size: int | None
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,14 @@ class CounterGroup:
 
 
 def timed_processes(capture: Capture) -> list[Process]:
-    manifest = capture.manifest
+    manifest, every = capture.manifest, executed_launches(capture.logs(0))
+    places: list[tuple[int | None, int | None]] = [(launches.log.rank, None) for launches in every]
+    variables = [record for launches in every for record in launches.log.of("launcher")]
+    if len(variables) == len(every):
+        places = ranks(variables, manifest.part.number if manifest.part else 0)
     return [
-        Process(launches, *select(launches, manifest.request, manifest.format))
-        for launches in executed_launches(capture.logs(0))
+        Process(launches, *select(launches, manifest.request, manifest.format), *place)
+        for launches, place in zip(every, places, strict=True)
     ]
 
 

@@ -16,7 +16,9 @@ from warpmeter.sources.capture.host import call_pieces, range_pieces
 from warpmeter.sources.capture.launches import launch_pieces
 from warpmeter.sources.capture.measurements import Measurements, Process, timed_processes
 from warpmeter.sources.capture.messages import message_pieces
+from warpmeter.sources.capture.parts import JobFacts
 from warpmeter.sources.capture.problems import reason_findings, run_findings
+from warpmeter.sources.capture.processes import process_pieces
 from warpmeter.sources.capture.run_row import asked_row, measured_row
 from warpmeter.sources.capture.samples import counter_samples
 from warpmeter.sources.capture.stacks import stack_pieces
@@ -70,6 +72,11 @@ def facts(capture: Capture) -> Iterator[Piece]:
 def _facts(capture: Capture) -> Iterator[Piece]:
     manifest = capture.manifest
     identity = _identity(capture)
+    if manifest.parts:
+        job = JobFacts(capture)
+        yield from job.pieces(facts)
+        yield from _outcome(*job.outcome(), identity)
+        return
     if manifest.not_run:
         row = asked_row(manifest) | {"status": manifest.not_run}
         yield from _outcome(row, manifest.findings, identity)
@@ -94,6 +101,7 @@ def _facts(capture: Capture) -> Iterator[Piece]:
         samples = (("counter_samples", x) for x in counter_samples(capture, timeline, **identity))
         logs = [process.launches.log for process in run.processes]
         stacks = stack_pieces(capture, logs, timeline.origin, **identity)
+        yield from process_pieces(manifest, run.processes, timeline, **identity)
         for view, piece in chain(timing, samples, stacks, counters.pieces(**identity)):
             if view in kept:
                 kept[view].append(piece.filter(piece["selected"]) if view == "launches" else piece)

@@ -27,6 +27,7 @@ INCOMPLETE = FAILURES | {
     "records-lost",
     "library-mismatch",
     "interrupted",
+    "ranks-elsewhere",
     "profiling-broke-program",
     "sampling-refused",
     "sampling-unsupported",

@@ -109,9 +109,14 @@ def fit_to_machine(plan: Plan, until: Stage) -> Plan:
         )
     for run in possible:
         fitting = sum(card.is_a(gpu_type(str(run.request.cell.gpu))) for card in cards())
-        if run.needs_gpu and run.gpus > fitting:
+        if run.needs_gpu and run.layout.tasks > 1:
             raise InputError(
-                f"{run.request.cell.program} needs {run.gpus} GPUs of type {run.request.cell.gpu}, "
+                f"{run.request.cell.program} has `nodes` or `tasks_per_node`, which take Slurm",
+                "Use --profile slurm, or start `warpmeter profile` on each node.",
+            )
+        if run.needs_gpu and (gpus := run.layout.gpus) > fitting:
+            raise InputError(
+                f"{run.request.cell.program} needs {gpus} GPUs of type {run.request.cell.gpu}, "
                 f"and this machine shows {fitting}",
                 "Lower `gpus`, check CUDA_VISIBLE_DEVICES, or use --profile slurm.",
             )

@@ -7,10 +7,13 @@ hold a program's real arguments and variables, and a command that is killed leav
 import hashlib
 import json
 import os
+import sys
 from collections.abc import MutableMapping
 from functools import cache
 from pathlib import Path
 
+# The command of every step.
+STEP = (sys.executable, "-P", "-m", "warpmeter.workflows.pipeline.steps")
 # Names the saved plan. Snakemake reads the Snakefile again in every cluster job, where planning
 # anew would see other GPUs, and sources that were edited while the job waited.
 PLAN_VARIABLE = "WARPMETER_PLAN"
@@ -35,6 +38,11 @@ def job_environment(plan: Path, cluster: bool) -> dict[str, str]:
     threads = {} if cluster else {name: os.environ.get(name) for name in _THREAD_VARIABLES}
     saved = {"cwd": str(Path.cwd()), "variables": threads}
     return {PLAN_VARIABLE: str(plan), _SAVED_VARIABLE: json.dumps(saved), _KEY_VARIABLE: _key()}
+
+
+def step_environment() -> dict[str, str]:
+    """For a step that a job starts."""
+    return {**os.environ, _KEY_VARIABLE: _key()}
 
 
 def restore_environment(environment: MutableMapping[str, str]) -> None:

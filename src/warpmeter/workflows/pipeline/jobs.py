@@ -41,6 +41,18 @@ class BuildOutcome(Model):
     findings: tuple[Finding, ...] = ()
 
 
+class Layout(Model):
+    """What a run gets of a machine, or of each of several."""
+
+    gpus: int = 1
+    nodes: int = 1
+    tasks_per_node: int = 1
+
+    @property
+    def tasks(self) -> int:
+        return self.nodes * self.tasks_per_node
+
+
 class RunJob(Model):
     key: str
     request: Request
@@ -51,7 +63,7 @@ class RunJob(Model):
     is_project: bool = False
     """The build ran the project's own commands, and `words` are a command too."""
     libraries: tuple[Library, ...] = ()
-    gpus: int = 1
+    layout: Layout = Layout()
     words: tuple[str, ...] = ()
     env: dict[str, str] = {}
     source: Source = Source()
@@ -82,7 +94,9 @@ class Batch(Model):
 
     name: str
     gpu: str
-    gpus: int = 1
+    layout: Layout = Layout()
+    cpus_per_task: int | None = None
+    """Set on a cluster."""
     runs: tuple[RunJob, ...]
 
 

@@ -17,11 +17,14 @@ from warpmeter.support.model import digest
 from warpmeter.toolchains.build import Build, build_inputs
 from warpmeter.toolchains.project import Project
 from warpmeter.workflows.pipeline.checkouts import Tree, tree_of
-from warpmeter.workflows.pipeline.jobs import RunJob
+from warpmeter.workflows.pipeline.jobs import Layout, RunJob
 from warpmeter.workflows.pipeline.keys import Generations
 from warpmeter.workflows.pipeline.plan import BuildJob
 from warpmeter.workflows.pipeline.programs import ProgramPlanner, Runnable
 from warpmeter.workflows.pipeline.recordings import Recordings
+
+# Those that start ranks on other nodes themselves.
+LAUNCHERS = ("mpirun", "mpiexec", "srun")
 
 
 class RunPlanner:
@@ -60,8 +63,9 @@ class RunPlanner:
             folder = self.results.build_folder(build.key)
             self.builds.setdefault(folder, BuildJob(build=build, folder=folder))
         has_markers = isinstance(build, Build)
-        # One card is left out, since the keys of stored runs do not have it.
-        gpus = [point.settings.gpus] if point.settings.gpus > 1 else []
+        layout = self._layout(point, program)
+        # One card and one task are left out, since the keys of stored runs do not have them.
+        gpus = [layout] if layout.tasks > 1 else [layout.gpus] * (layout.gpus > 1)
         question = [self._question] if self._question else []
         fixes = self._fixes(point, program)
         for repeat in range(point.settings.repeats) if repeats is None else repeats:
@@ -84,7 +88,7 @@ class RunPlanner:
                 build=folder,
                 is_project=isinstance(build, Project),
                 libraries=build.libraries if build else (),
-                gpus=point.settings.gpus,
+                layout=layout,
                 words=program.words,
                 env=tree.environment(program.env) if point.cell.revision else dict(program.env),
                 source=source,
@@ -92,6 +96,21 @@ class RunPlanner:
                 recording=recording.path if recording else None,
                 skipped=point.skipped,
             )
+
+    def _layout(self, point: Point, program: Runnable) -> Layout:
+        layout = Layout(**{name: getattr(point.settings, name) for name in Layout.model_fields})
+        launcher = Path(program.words[0]).name if program.words else ""
+        if layout.tasks > 1 and (point.cell.fixes or launcher in LAUNCHERS):
+            where = self.loaded.place(
+                point.index, "nodes" if layout.nodes > 1 else "tasks_per_node"
+            )
+            if point.cell.fixes:
+                cause, fix = "fixes are tried on one node, in one task", "Leave out one of the two."
+            else:
+                cause = f"each of the {layout.tasks} tasks would start a job with {launcher}"
+                fix = f"Leave out {launcher}, and give the ranks of a node as `tasks_per_node`."
+            raise self.loaded.document.error(where, cause, fix)
+        return layout
 
     def _fixes(self, point: Point, program: Runnable) -> list[str]:
         if not point.cell.fixes or point.skipped:

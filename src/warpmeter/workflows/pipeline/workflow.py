@@ -4,7 +4,6 @@ import atexit
 import os
 import shlex
 import shutil
-import sys
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -16,10 +15,11 @@ from warpmeter.support.errors import InputError
 from warpmeter.workflows.pipeline.environment import (
     PLAN_VARIABLE,
     PROLOGUE_VARIABLE,
+    STEP,
     job_environment,
     read_job,
 )
-from warpmeter.workflows.pipeline.jobs import OUTCOME, Batch
+from warpmeter.workflows.pipeline.jobs import OUTCOME, Batch, Layout
 from warpmeter.workflows.pipeline.plan import Plan, load_plan
 
 Resources = dict[str, str | int]
@@ -79,7 +79,7 @@ class Workflow:
     @property
     def step(self) -> str:
         """The start of every job's command."""
-        command = shlex.join([sys.executable, "-P", "-m", "warpmeter.workflows.pipeline.steps"])
+        command = shlex.join(STEP)
         if self.plan.cluster:
             # Environment modules read variables that are not set.
             return f"set +u; source <(printenv {PROLOGUE_VARIABLE}); {command}"
@@ -119,13 +119,14 @@ class Workflow:
 
     def batch_resources(self, batch: Batch) -> Resources:
         """On a cluster recordings ask for GPUs too, so that they try out the site's settings."""
-        slurm = self.plan.slurm
-        return {"gpu": batch.gpus * any(run.needs_gpu for run in batch.runs)} | self._on_cluster(
-            **_gpu_request(slurm.gpu_models.get(batch.gpu, batch.gpu), batch.gpus),
-            nodes=1,
+        slurm, layout = self.plan.slurm, batch.layout
+        is_local = layout.tasks == 1 and any(run.needs_gpu for run in batch.runs)
+        return {"gpu": layout.gpus * is_local} | self._on_cluster(
+            **_gpu_request(slurm.gpu_models.get(batch.gpu, batch.gpu), layout),
+            nodes=layout.nodes,
             slurm_partition=slurm.gpu_partition or slurm.partition,
             runtime=slurm.minutes_per_run * len(batch.runs),
-            cpus_per_task=slurm.cpus_per_run,
+            cpus_per_task=batch.cpus_per_task if batch.cpus_per_task != 1 else None,
             mem_mb=slurm.memory_mb_per_run or slurm.memory_mb,
         )
 
@@ -134,7 +135,13 @@ class Workflow:
         return {name: value for name, value in resources.items() if value and self.plan.cluster}
 
 
-def _gpu_request(model: str, count: int) -> Resources:
+def _gpu_request(model: str, layout: Layout) -> Resources:
+    count = layout.gpus
+    if layout.tasks > 1:
+        # With `mpi`, the plugin leaves srun to the job. Its own `gpu` counts over all nodes.
+        gpus = f"--gpus-per-node={f'{model}:' if model else ''}{count}"
+        extra = f"{gpus} --ntasks-per-node={layout.tasks_per_node} --no-kill"
+        return {"mpi": "srun", "tasks": layout.tasks, "slurm_extra": extra}
     if "-" not in model:
         return {"gpu": count, "gpu_model": model}
     # The executor plugin refuses a hyphen in `gpu_model`. It gives `gpu` to sbatch as it stands,

@@ -13,7 +13,7 @@ from warpmeter.workflows.pipeline.environment import restore_environment
 from warpmeter.workflows.pipeline.jobs import BAD_INPUT, CANCELLED
 
 
-def main(step: str, file: str) -> int:
+def main(step: str, file: str, *more: str) -> int:
     # As an exception, SIGTERM ends the profiled program and stores nothing of a cancelled job.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     path = Path(file).resolve()
@@ -21,7 +21,7 @@ def main(step: str, file: str) -> int:
         return 128 + signal.SIGTERM
     try:
         restore_environment(os.environ)
-        importlib.import_module(f"{__package__}.{step}").run(path)
+        importlib.import_module(f"{__package__}.{step}").run(path, *more)
     except (WarpmeterError, OSError) as raised:
         error = explained(raised) if isinstance(raised, OSError) else raised
         print(f"error: {error}", file=sys.stderr)

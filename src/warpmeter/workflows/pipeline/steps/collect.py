@@ -12,17 +12,21 @@ from warpmeter.toolchains.libraries import library_path
 from warpmeter.toolchains.project import RUNTIME, prepended
 from warpmeter.workflows.pipeline.environment import read_job
 from warpmeter.workflows.pipeline.jobs import PROGRAM, Batch, RunJob, read_outcome
+from warpmeter.workflows.pipeline.tasks import collect_in_tasks, offer_slots
 
 
 def run(path: Path) -> None:
     errors, scratch = [], path.with_suffix(".zip")
-    jobs = Batch.model_validate_json(read_job(path)).runs
+    batch = Batch.model_validate_json(read_job(path))
+    jobs = batch.runs
+    if batch.cpus_per_task and batch.layout.tasks == 1:
+        offer_slots(max(batch.cpus_per_task, batch.layout.gpus))
     if trials := [job for job in jobs if _is_trial(job) and not job.capture.exists()]:
         _try(trials, scratch)
     for job in jobs:
         try:
             if not job.capture.exists():
-                _collect(job, scratch)
+                _collect(job, batch, path, scratch)
         except WarpmeterError as error:
             errors.append(error)
     if errors:
@@ -42,13 +46,15 @@ def _try(jobs: Sequence[RunJob], scratch: Path) -> None:
         _keep(jobs[number], scratch)
 
 
-def _collect(job: RunJob, scratch: Path) -> None:
+def _collect(job: RunJob, batch: Batch, path: Path, scratch: Path) -> None:
     outcome = read_outcome(job.build) if job.build else None
     if job.recording:
         copy_as_recorded(job.recording, job.request, scratch, job.secrets())
     elif outcome and outcome.error is not None:
         findings = [finding("build-failed", outcome.error)]
         write_not_run(job.request, "failed", findings, scratch, job.source, job.secrets())
+    elif job.layout.tasks > 1:
+        collect_in_tasks(job, batch, path, scratch)
     else:
         _measure(job, outcome.findings if outcome else (), scratch)
     _keep(job, scratch)
@@ -88,6 +94,6 @@ def invocation_of(job: RunJob, findings: tuple[Finding, ...] = ()) -> Invocation
         env,
         job.source,
         source_files=job.source_files,
-        cards=job.gpus,
+        cards=job.layout.gpus,
         findings=findings,
     )
