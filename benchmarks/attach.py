@@ -29,7 +29,7 @@ from warpmeter.store.results import Results
 from warpmeter.workflows.oneshot import request_for
 
 JOBS = Path(__file__).parent.parent / "samples" / "jobs"
-WORKERS, PROGRAMS_EACH, ATTACHES_EACH = 10, 4, 5
+WORKERS, PROGRAMS_EACH, ATTACHES_EACH, KILLED_EACH = 5, 2, 20, 4
 TURNS, TURN_S = 10, 0.05
 WINDOW_S, PEER_LIMIT_S = 5, 8
 
@@ -60,12 +60,14 @@ def _batter(worker: int, folder: Path) -> Counter[str]:
     tempfile.tempdir = str(folder)
     tally: Counter[str] = Counter()
     for number in range(PROGRAMS_EACH):
-        program = Busy(KINDS[(worker + number) % len(KINDS)])
+        program = Busy(kind := KINDS[(worker + number) % len(KINDS)])
         program.warm_up()
-        killed = random.randrange(ATTACHES_EACH)
+        # In every other program, the attach that loads the collector is among them.
+        killed = [number % 2, *random.sample(range(2, ATTACHES_EACH), KILLED_EACH - 1)]
+        started = time.monotonic()
         for turn in range(ATTACHES_EACH):
-            arguments = (program.process.pid, 1 if turn == killed else 0.1, folder / "capture.zip")
-            if turn != killed:
+            arguments = (program.process.pid, 1 if turn in killed else 0.1, folder / "capture.zip")
+            if turn not in killed:
                 tally["recorded" if _apart(attach, *arguments) else "recorded wrongly"] += 1
             elif child := os.fork():
                 time.sleep(random.uniform(0, 0.8))
@@ -73,9 +75,13 @@ def _batter(worker: int, folder: Path) -> Counter[str]:
                 os.waitpid(child, 0)
                 tally["killed"] += 1
             else:
-                attach(*arguments)
-                os._exit(0)
-        tally[f"programs that ended with {program.end()}"] += 1
+                try:
+                    attach(*arguments)
+                finally:
+                    os._exit(0)
+        seconds, status = time.monotonic() - started, program.end()
+        print(f"  {kind}: {ATTACHES_EACH} attaches in {seconds:.0f} s, status {status}", flush=True)
+        tally[f"programs that ended with {status}"] += 1
     return tally
 
 

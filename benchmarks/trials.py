@@ -11,16 +11,18 @@ from statistics import geometric_mean
 from benchmarks.steps import JOBS, SAMPLES, own_clock_ms
 from benchmarks.timed import timed
 from warpmeter.analyses.views import Row, Views
+from warpmeter.collect.trial.environment import CACHES
 from warpmeter.store.results import Results
+from warpmeter.toolchains.cache import cache_root
 
 # These take fixes as arguments, and then have their lines.
 BY_HAND = {name: (JOBS / "untuned.py", name) for name in ("vit", "unet", "layers")}
 PROGRAMS = BY_HAND | {
-    "loader": (JOBS / "loader_bound.py", 80),
+    "loader": (JOBS / "loader_bound.py", 80, 64),
     "lora": (JOBS / "lora.py",),
     "generate": (SAMPLES / "pytorch" / "generate.py", "eager"),
 }
-TUNED = (*BY_HAND["layers"], "autocast", "fused_optimizer", "cuda_graphs")
+TUNED = (*BY_HAND["layers"], "tf32", "fused_optimizer", "cuda_graphs")
 LEAST_SPEEDUP, LONGEST_S, MOST_POINTS = 2, 300, 3
 
 
@@ -38,8 +40,10 @@ def tried(name: str, program: Sequence[object], folder: Path) -> tuple[Row | Non
 
 
 def points_off(program: Sequence[object], best: Row) -> float:
+    # What the trials compiled spares it a minute.
+    caches = [f"{name}={cache_root() / 'trials' / name.lower()}" for name in CACHES]
     bare, fixed = (
-        own_clock_ms(timed([sys.executable, *program, *fixes]).output)
+        own_clock_ms(timed(["env", *caches, sys.executable, *program, *fixes]).output)
         for fixes in ((), best["fixes"].split("+"))
     )
     print(f"by hand: {bare:.4g} ms to {fixed:.4g} ms; try said that it saves {best['saving']:.1%}")

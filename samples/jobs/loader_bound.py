@@ -1,4 +1,4 @@
-"""Trains ResNet-50 on batches that the main process makes. Usage: loader_bound.py [STEPS]"""
+"""Trains ResNet-50 on batches that it makes itself. Usage: loader_bound.py [STEPS] [BATCH]"""
 
 import statistics
 import sys
@@ -8,7 +8,8 @@ import numpy as np
 import torch
 import torchvision
 
-BATCH, STEPS = 128, int(sys.argv[1]) if sys.argv[1:] else 30
+STEPS = int(sys.argv[1]) if sys.argv[1:] else 30
+BATCH = int(sys.argv[2]) if sys.argv[2:] else 128
 
 
 class Photos(torch.utils.data.Dataset):

@@ -38,7 +38,7 @@ if KIND == "vit":
     model = nn.Sequential(nn.TransformerEncoder(layer, 12), nn.Flatten(), nn.Linear(196 * 768, 10))
     shapes = (32, 196, 768), (32,)
 elif KIND == "unet":
-    model, shapes = UNet(), ((32, 3, 256, 256), (32, 256, 256))
+    model, shapes = UNet(), ((16, 3, 256, 256), (16, 256, 256))
 else:
     layers = (
         part for _ in range(60) for part in (nn.Linear(256, 256), nn.LayerNorm(256), nn.GELU())

@@ -15,7 +15,7 @@ from warpmeter.support.quantities import count_text, number_text, time_text
 from warpmeter.support.quantity_names import DURATION, STEP, TIMES, TOTAL, UNMATCHED
 from warpmeter.support.redaction import redact
 from warpmeter.workflows.bisecting.line import VariantLine, values_between
-from warpmeter.workflows.bisecting.reason import HostReason, KernelReason, reasons
+from warpmeter.workflows.bisecting.reason import LEAST_SHARE, HostReason, KernelReason, reasons
 from warpmeter.workflows.bisecting.search import Result, search
 
 NAME_WIDTH, SUSPECTS_LISTED = 80, 8
@@ -30,6 +30,8 @@ CAUSES = {
     "dram__bytes_read.sum": "bytes read from DRAM",
     "dram__bytes_write.sum": "bytes written to DRAM",
 }
+# By this, a few more bytes are no reason for much more time.
+SLOWEST_DRAM_BYTES_PER_NS = 200
 _MORE = "The same command goes on, given a higher --max-runs or --max-minutes."
 
 
@@ -136,7 +138,12 @@ def _reason(reason: KernelReason | HostReason) -> str:
     name, time = f"The kernel {_short(reason.name)}", rows.get(DURATION)
     if time and time.verdict in ("added", "gone"):
         return f"{name} is {'new' if time.verdict == 'added' else 'gone'}.{share}"
-    known = {words: rows[one] for one, words in CAUSES.items() if one in rows}
+    least_bytes = SLOWEST_DRAM_BYTES_PER_NS * LEAST_SHARE * (_size(time) if time else 0)
+    known = {
+        words: rows[one]
+        for one, words in CAUSES.items()
+        if one in rows and not (one.startswith("dram__") and 0 < _size(rows[one]) < least_bytes)
+    }
     moved = [f"its {words} went {_movement(row)}" for words, row in known.items() if _moved(row)]
     if not moved:
         still = (words for words, row in known.items() if row.verdict != "unclear")
@@ -144,6 +151,10 @@ def _reason(reason: KernelReason | HostReason) -> str:
     if time and _moved(time):
         moved.insert(0, f"its time went {_movement(time)}")
     return f"{name}: {'; '.join(moved)}.{share}"
+
+
+def _size(change: Change) -> float:
+    return abs((change.after or 0) - (change.before or 0))
 
 
 def _moved(change: Change) -> bool:

@@ -9,10 +9,12 @@ from warpmeter.store.stored import StoredRun
 from warpmeter.support.errors import WarpmeterError
 from warpmeter.workflows.variants import Variants
 
+# These take minutes, and again with each other fix. So they wait for the others' verdicts, and all
+# that is compiled is compiled in one round, side by side.
+COMPILING = ("cuda_graphs", "compile")
 HARMLESS = ("faster", "unsettled", "no-gain")
 # Of two fixes that exclude each other, one that leads by less may still lose among the others.
 CLEAR_LEAD = 0.05
-# Two pairs of fixes exclude each other, among the winners and among all that do no harm.
 MOST_COMBINATIONS = 8
 # Each repeats the leader, and all but the last try it without the fixes that it may not need.
 CLOSING_ROUNDS, REPEATING_RUNS = 3, 3
@@ -42,10 +44,12 @@ def try_fixes(
     announce(fixes, unfit, baseline.read("trial_runs")["wall_ns"][0].as_py() / 1e9)
     if not fixes:
         return
-    variants.run([BASELINE, *fixes, BASELINE])
-    together = combinations(judge(_runs(variants)), offers_of(_runs(variants)))
-    if together:
-        variants.run([*together, BASELINE])
+    quick = [fix for fix in fixes if fix not in COMPILING] or fixes
+    later = [fix for fix in COMPILING if fix in fixes and fix not in quick]
+    variants.run([BASELINE, *quick, BASELINE])
+    together = combinations(judge(_runs(variants)), offers_of(_runs(variants)), later)
+    if later or together:
+        variants.run([*later, *together, BASELINE])
     for rounds_left in reversed(range(CLOSING_ROUNDS)):
         rows = {row["fixes"]: row for row in judge(_runs(variants))}
         first = leader([row for row in rows.values() if row["status"] in ("faster", "unsettled")])
@@ -56,9 +60,7 @@ def try_fixes(
             whole, doubtful, together = together[0], split(together[0]), []
         else:
             whole = first["fixes"]
-            doubtful = [
-                fix for fix in split(whole) if (rows[fix].get("saving") or 0) < LEAST_SAVING
-            ]
+            doubtful = [fix for fix in split(whole) if rows[fix]["status"] != "faster"]
         fewer = (joined([other for other in split(whole) if other != fix]) for fix in doubtful)
         untried = [value for value in fewer if value not in rows and rounds_left]
         # The best of many single runs flatters, so it is run again.
@@ -68,18 +70,22 @@ def try_fixes(
         variants.run([first["fixes"], *untried, BASELINE, first["fixes"]])
 
 
-def combinations(rows: Sequence[Row], offers: Mapping[str, Row]) -> list[str]:
-    """The winners. And with them all that do no harm, since one limit can hide the next."""
+def combinations(rows: Sequence[Row], offers: Mapping[str, Row], later: Sequence[str]) -> list[str]:
+    """The winners. And with them all that do no harm, since one limit can hide the next.
+
+    Each comes with each of the `later` fixes, and with none.
+    """
     savings = {row["fixes"]: row["saving"] for row in rows if row["status"] in HARMLESS}
     winners = {fix for fix, saving in savings.items() if saving >= LEAST_SAVING}
     found = []
-    for pool in (winners, set(savings)) if winners else ():
+    for pool in (winners, set(savings)) if winners or later else ():
         pairs = [(a, b) for a in sorted(pool) for b in offers[a]["replaces"] if b in pool]
         losers = [
             [a for a, b in (pair, pair[::-1]) if savings[a] - savings[b] < CLEAR_LEAD]
             for pair in pairs
         ]
-        found += [joined(list(pool - set(dropped))) for dropped in product(*losers)]
+        for dropped, extra in product(product(*losers), [*([fix] for fix in later), []]):
+            found.append(joined([*(pool - set(dropped)), *extra]))
     return [value for value in dict.fromkeys(found) if "+" in value][:MOST_COMBINATIONS]
 
 

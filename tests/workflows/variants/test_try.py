@@ -99,7 +99,7 @@ def test_it_finds_the_fix_that_another_hid_and_rejects_the_wrong_one(groups, war
     ):
         assert words in printed
     # The first shows how much room one needs, and one that lacked memory gets the card to itself.
-    assert [len(group) for group in groups[:3]] == [1, 9, 1]
+    assert [len(group) for group in groups[:3]] == [1, 8, 1]
     assert groups[2] == ["no_checkpointing"]
 
     # The baseline is profiled once, behind the shield.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..trial.job import Job, Made
 
+ADVICE = ("unfused-optimizer",)
 KINDS = ("Adam", "AdamW", "SGD")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from ..trial.job import Job, Model
 from ..trial.places import place_of
 
+ADVICE = ("recomputation",)
 # A job that fills more of the card has no room for its activations.
 MOST_MEMORY_SHARE = 0.8
 # The arguments of `checkpoint` itself.

@@ -6,6 +6,8 @@ from typing import Any
 
 from ..trial.job import Job, Model
 
+ADVICE = ("unfused-attention",)
+
 
 def _eager(model: Model) -> list[Any]:
     parts = (part for part in model.module.modules() if getattr(part, "_supports_sdpa", False))

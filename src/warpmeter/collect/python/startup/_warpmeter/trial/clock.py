@@ -15,7 +15,7 @@ MOST_WARM_STEPS = 40
 SETTLING_STEPS = 3
 # Steps are timed in blocks of 8, as in analyses/trials. So many, for steps of at least so long.
 BLOCK_STEPS = 8
-TIMED_STEPS = ((0.4, 8), (0.02, 24), (0.0, 96))
+TIMED_STEPS = ((0.4, 8), (0.08, 16), (0.02, 24), (0.0, 96))
 
 
 def compilations(torch: Any) -> int:
@@ -72,6 +72,8 @@ class Clock:
     def _begin(self) -> None:
         self._synchronize()
         self.warm_at = self.warm_at or time.time()
+        # That leaves room for the trials that are still warming up.
+        self._torch.cuda.empty_cache()
         self._wait_for_turn()
         # A loader's workers made batches ahead meanwhile. Steps are too fast until those are gone.
         loaders = (made.value for made in self._job.loaders)

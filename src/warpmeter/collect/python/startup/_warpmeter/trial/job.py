@@ -41,7 +41,10 @@ class Model:
         has_autocast = torch.is_autocast_enabled(self.device) or "_original_forward" in vars(module)
         self.is_fp32 = not has_autocast and next(module.parameters()).dtype == torch.float32
         self.is_compiled = any(
-            part._compiled_call_impl or hasattr(part, "_orig_mod") for part in module.modules()
+            part._compiled_call_impl
+            or hasattr(part, "_orig_mod")
+            or hasattr(part.forward, "_torchdynamo_orig_callable")
+            for part in module.modules()
         )
 
     def has(self, *kinds: type) -> bool:
