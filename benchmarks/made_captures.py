@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from warpmeter.collect.capture import read_capture, write_capture
+from warpmeter.collect.python.inputs import ROW, USE
 from warpmeter.collect.rows.layouts import LAYOUTS
 
 # An H100 with the 17 counters of the survey set.
@@ -16,6 +17,8 @@ PERIOD_NS = 30_000
 START_NS = 1_800_000_000 * 10**9
 CHUNK = 48_000
 BATCH = 48
+# With `python`, one kernel in so many has new shapes in each step, as with a cache that grows.
+GROWING = 10
 
 
 class MadeCapture:
@@ -26,7 +29,7 @@ class MadeCapture:
         self._model = read_capture(MODEL)
         (self._log,) = self._model.logs(1)
 
-    def write(self, path: Path, *, counters: bool, format: int) -> None:
+    def write(self, path: Path, *, counters: bool, format: int, python: bool = False) -> None:
         manifest = self._model.manifest
         changes: dict[str, object] = {"run_id": f"made{self._seed:012}", "format": format}
         if not counters:
@@ -39,7 +42,10 @@ class MadeCapture:
             files["pass-1/1.jsonl"] = self._lines(format == 1, timing=False)
         for number in range(1 + counters) if format == 2 else ():
             for name in ("shapes", "launches", *["forms", "kernels"] * (number == 0)):
-                files[f"pass-{number}/1.{name}"] = self._rows(name)
+                files[f"pass-{number}/1.{name}"] = self._rows(name, python and not number)
+        if python:
+            (process,) = self._log.of("process")
+            files |= {f"pass-0/{process['pid']}.{end}": own for end, own in self._python().items()}
         write_capture(path, manifest.model_copy(update=changes), files)
 
     def _chunks(self) -> Iterator[tuple[np.ndarray, ...]]:
@@ -81,7 +87,7 @@ class MadeCapture:
             yield "".join(lines).encode()
         yield _line({"type": "end", "time": 0}).encode()
 
-    def _rows(self, name: str) -> Iterator[bytes]:
+    def _rows(self, name: str, is_tagged: bool) -> Iterator[bytes]:
         if name in ("shapes", "forms"):
             rows = np.zeros(KERNELS, LAYOUTS[name])
             rows["id"] = rows["symbol"] = np.arange(KERNELS) + 1
@@ -95,7 +101,27 @@ class MadeCapture:
             rows["shape" if name == "launches" else "form"] = kernel + 1
             if name == "launches":
                 rows["start"], rows["end"], rows["thread"] = start - 7000, start - 3000, 1
+                is_new = kernel % GROWING == 0
+                use = np.where(is_new, KERNELS + (call - 1) // GROWING, kernel)
+                rows["tag"] = (USE + use) * is_tagged
             yield rows.tobytes()
+
+    def _python(self) -> dict[str, bytes]:
+        """Each kernel is a product in a module of its own."""
+        place = {"type": "tag", "phase": "forward", "owner": 3, "file": "a.py"}
+        lines = (
+            _line(place | {"tag": k, "line": k, "operator": "aten::mm", "module": [[f"m{k}", "M"]]})
+            for k in range(1, KERNELS + 1)
+        )
+        uses = np.zeros(KERNELS + self._launches // GROWING + 1, ROW)
+        number = np.arange(len(uses))
+        uses["place"] = 1 + np.where(number < KERNELS, number, number * GROWING % KERNELS)
+        size = np.where(number < KERNELS, number, number // 5 + KERNELS)
+        matrix = 2 << 16 | 15 << 8 | 6
+        words = np.array([[10, *[matrix, 64, 64, 64, 1] * 2]], "<i8").repeat(size.max() + 1, 0)
+        words[:, 2] = 1 + np.arange(len(words))
+        uses["inputs"], uses["allocated"] = 1 + size * words.shape[1], 10**9 + number
+        return {"tags": "".join(lines).encode(), "uses": uses.tobytes(), "inputs": words.tobytes()}
 
 
 def _line(record: object) -> str:

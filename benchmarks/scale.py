@@ -52,6 +52,13 @@ def large(root: Path, launches: int, *, counters: bool, format: int, names: int 
     measure(results, "sync", label="sync, with the projection")
 
 
+def with_shapes(root: Path) -> None:
+    print("1,000,000 launches, with operators and shapes")
+    results = Results(root)
+    MadeCapture(10**6, 0).write(results.capture_path("a"), counters=False, format=2, python=True)
+    measure(results, "rebuild")
+
+
 def sync(root: Path) -> None:
     print(f"{SYNCED} experiments")
     results = Results(root)
@@ -67,6 +74,7 @@ def sync(root: Path) -> None:
 
 CASES = {
     "million": lambda root: large(root, 10**6, counters=True, format=2),
+    "million-shapes": with_shapes,
     "format-1": lambda root: large(root, 10**6, counters=True, format=1),
     "long-names": lambda root: large(root, 70_000, counters=True, format=1, names=2000),
     "million-long-names": lambda root: large(root, 10**6, counters=True, format=2, names=2000),

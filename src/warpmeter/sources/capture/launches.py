@@ -7,6 +7,7 @@ import numpy as np
 from warpmeter.collect.rows.arrays import take
 from warpmeter.sources.capture.columns import Texts, integers, slices, triples
 from warpmeter.sources.capture.measurements import Process
+from warpmeter.sources.capture.operator_calls import OperatorCalls
 from warpmeter.sources.capture.tags import Tags
 from warpmeter.sources.capture.timeline import Timeline
 from warpmeter.store.schemas import Piece, from_columns
@@ -30,6 +31,7 @@ def launch_pieces(
     nests = log.rows.nests
     names, symbols, reasons = Texts(launches.names), Texts(launches.symbols), Texts([NO_TIME, None])
     paths = Texts("/".join(path) or None for path in nests.paths)
+    operator_calls = OperatorCalls(process, tags)
     for piece in slices(len(launches)):
         form, ran = launches.form[piece], launches.kernel[piece] >= 0
         forms = take(launches.forms, form)
@@ -50,7 +52,8 @@ def launch_pieces(
             **{column: integers(forms[field], ran) for column, field in FROM_KERNEL.items()},
             **timeline.times(take(log.rows.kernels, launches.kernel[piece])),
             **timeline.queued_by(calls),
-            **tags.columns(np.where(forms["tag"], forms["tag"], calls["tag"])),
+            **operator_calls.columns(piece),
         }
         whose = {"process": launches.process, "rank": process.rank}
         yield "launches", from_columns("launches", columns, **whose, **constants)
+    yield from operator_calls.pieces(**constants)
