@@ -30,11 +30,11 @@ def collections(monkeypatch):
     """A real capture stands in for the GPU. This lists what was asked of it."""
     asked = []
 
-    def collect(request, invocation, destination):
+    def collect(request, invocation, destination, peers, reader):
         asked.append((request, invocation))
         capture = read_capture(RECORDING)
         manifest = capture.manifest.model_copy(update={"run_id": destination.stem})
-        write_capture(destination, manifest, {name: capture.read(name) for name in capture.names})
+        write_capture(destination, manifest, capture.files(), meanwhile=reader)
 
     card = Card(0, "GPU-0", "NVIDIA H100", "580.0", gpu_type("h100"))
     monkeypatch.setattr(oneshot, "usable_cards", lambda *_: (card,))

@@ -16,6 +16,7 @@ from warpmeter.collect import run
 from warpmeter.collect.machine import card_lock
 from warpmeter.experiment.options import Options
 from warpmeter.hardware import gpus
+from warpmeter.sources.capture.run import store_capture
 from warpmeter.support.errors import InputError, WarpmeterError
 
 STAND_IN = [sys.executable, str(TESTS / "stand_in.py")]
@@ -50,6 +51,15 @@ def test_without_metrics_a_command_runs_once(profile):
     tables = profile(*shell("echo ran >> count; STAND_IN a b"))
     assert Path("count").read_text() == "ran\n"
     assert columns(tables["runs"], "status", "ranges", "launches") == [("ok", None, 2)]
+
+
+def test_facts_made_while_the_capture_is_packed_are_those_of_the_capture(profile):
+    views = profile(*shell("echo token=hunter2hunter2; STAND_IN a b"), metrics=INSTRUCTIONS).views
+    (key,) = views.results.keys()
+    receipt = views.results.tables_folder(key) / "facts.receipt"
+    at_once = receipt.read_text()
+    store_capture(views.results, key, replace=True)
+    assert receipt.read_text() == at_once
 
 
 def test_the_announced_number_of_executions_is_the_real_one(profile, capfd):

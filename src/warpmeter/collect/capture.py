@@ -12,7 +12,8 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
@@ -109,6 +110,9 @@ class Capture:
         return logs
 
 
+Reader = Callable[[Capture], None]
+
+
 def pass_folder(number: int) -> str:
     return f"pass-{number}"
 
@@ -155,15 +159,33 @@ def write_capture(
     manifest: Manifest,
     files: Mapping[str, bytes | Iterable[bytes]],
     secrets: Secrets | None = None,
+    meanwhile: Reader | None = None,
 ) -> None:
-    """A file is given whole, or in chunks. `secrets` are those that the capture does not name."""
+    """A file is given whole, or in chunks. `secrets` are those that the capture does not name.
+
+    `meanwhile` reads the capture in memory, while a thread packs it.
+    """
     manifest, redacted = without_secrets(manifest, files, secrets or Secrets())
+    text, files = manifest.model_dump_json(indent=1), {**files, **redacted}
+    if not meanwhile:
+        _pack(destination, text, files)
+        return
+    whole = {name: x if isinstance(x, bytes) else b"".join(x) for name, x in files.items()}
+    with ThreadPoolExecutor(1) as thread:
+        packed = thread.submit(_pack, destination, text, whole)
+        try:
+            meanwhile(Capture(destination, Manifest.model_validate_json(text), whole))
+        finally:
+            packed.result()
+
+
+def _pack(destination: Path, manifest: str, files: Mapping[str, bytes | Iterable[bytes]]) -> None:
     with (
         atomic_file(destination) as scratch,
         zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
-        archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
-        for name, content in {**files, **redacted}.items():
+        archive.writestr(MANIFEST, manifest)
+        for name, content in files.items():
             # As a ZipInfo, what is packed already is stored as it is.
             entry = zipfile.ZipInfo(name) if name.endswith(".zip") else name
             with archive.open(entry, "w", force_zip64=True) as file:

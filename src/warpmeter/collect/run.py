@@ -15,7 +15,7 @@ from warpmeter.collect.announcements import (
     announce_wait,
     announce_window,
 )
-from warpmeter.collect.capture import new_run_id, write_capture, write_not_run
+from warpmeter.collect.capture import Reader, new_run_id, write_capture, write_not_run
 from warpmeter.collect.checks import check_running, check_selection
 from warpmeter.collect.executions import Passes
 from warpmeter.collect.injection import NATIVE, TRACING_FACTOR, collector
@@ -44,6 +44,8 @@ __all__ = ["check_metrics", "collect", "collector", "timing_pass", "usable_cards
 
 # The hardware's own count, which the regions of a kernel must add up to.
 REGIONS_TOTAL = "smsp__inst_executed"
+# The bytes of about three million launches.
+MOST_IN_MEMORY = 200 << 20
 
 
 @dataclass(frozen=True)
@@ -83,12 +85,19 @@ def usable_cards(gpu: str | None) -> list[Card]:
 
 
 def collect(
-    request: Request, invocation: Invocation, destination: Path, peers: Peers | None = None
+    request: Request,
+    invocation: Invocation,
+    destination: Path,
+    peers: Peers | None = None,
+    reader: Reader | None = None,
 ) -> None:
-    """Writes a capture, whatever becomes of the program. That of a part goes to its `peers`."""
+    """Writes a capture, whatever becomes of the program. That of a part goes to its `peers`.
+
+    The `reader` gets a whole run's capture while that is packed, unless it is large.
+    """
     peers = peers or Peers()
     try:
-        with timing_pass(request, invocation, destination, peers) as (passes, plan):
+        with timing_pass(request, invocation, destination, peers, reader) as (passes, plan):
             if invocation.pids:
                 from warpmeter.collect.attach.recording import follow
 
@@ -105,7 +114,11 @@ def collect(
 
 @contextmanager
 def timing_pass(
-    request: Request, invocation: Invocation, destination: Path, peers: Peers | None = None
+    request: Request,
+    invocation: Invocation,
+    destination: Path,
+    peers: Peers | None = None,
+    reader: Reader | None = None,
 ) -> Iterator[tuple[Passes, PassPlan]]:
     """The caller carries the plan out. The further passes and the capture follow on leaving."""
     peers = peers or Peers()
@@ -127,7 +140,9 @@ def timing_pass(
             yield passes, PassPlan("timing", settings, environment=variables)
         manifest = _complete(passes, created, watch, loaded)
         destination = peers.capture if manifest.part else destination
-        write_capture(destination, manifest, passes.files(), invocation.secrets)
+        is_large = sum(path.stat().st_size for path in passes.folder.rglob("*")) > MOST_IN_MEMORY
+        reader = None if manifest.part or is_large else reader
+        write_capture(destination, manifest, passes.files(), invocation.secrets, reader)
 
 
 @contextmanager

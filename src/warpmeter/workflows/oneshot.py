@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from warpmeter.collect.capture import new_run_id
+from warpmeter.collect.capture import Capture, new_run_id, read_capture
 from warpmeter.collect.injection import collector, standby_environment
 from warpmeter.collect.interruptions import storing_first
 from warpmeter.collect.machine.provenance import built_source, command_source, git_state
@@ -66,7 +66,12 @@ def profile_views(
         with ThreadPoolExecutor(1) as loader:
             if peers.is_first:
                 loader.submit(_load_later_steps)
-            collect(request, invocation, storing.capture, peers)
+
+            def read(capture: Capture) -> None:
+                loader.shutdown()
+                storing.store_facts(capture)
+
+            collect(request, invocation, storing.capture, peers, read)
         return store_with(peers, root, storing.name) if peers.part else storing.finish()
 
 
@@ -78,13 +83,19 @@ class Storing:
         self.capture = root / "captures" / f"{self._key}.zip"
         self.capture.parent.mkdir(parents=True, exist_ok=True)
 
+    def store_facts(self, capture: Capture) -> None:
+        from warpmeter.sources.capture.run import facts
+        from warpmeter.store.results import Results
+
+        Results(self._root).write_run(self._key, facts(capture))
+
     def finish(self) -> "tuple[Experiment, Views]":
         from warpmeter.analyses.views import Views
-        from warpmeter.sources.capture.run import store_capture
         from warpmeter.store.results import Results
 
         results = Results(self._root)
-        store_capture(results, self._key)
+        if not results.is_whole(self._key):
+            self.store_facts(read_capture(self.capture))
         experiment = results.add_experiment(as_text(self.name), [self._key])
         return experiment, Views(results, experiment).refresh()
 

@@ -67,7 +67,7 @@ def whole_rows(name: str, file: IO[bytes]) -> Iterator[bytes]:
     while chunk := file.read(CHUNK_ROWS * layout.itemsize):
         rows = np.frombuffer(chunk, "<u4", len(chunk) // layout.itemsize * words).reshape(-1, words)
         whole = rows[:, -1] != 0
-        yield (rows if whole.all() else rows[whole]).tobytes()
+        yield chunk[: rows.nbytes] if whole.all() else rows[whole].tobytes()
 
 
 def read_rows(name: str, file: IO[bytes]) -> Array:
