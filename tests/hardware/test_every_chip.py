@@ -15,8 +15,6 @@ from warpmeter.hardware.devices.lookup import shipped_devices
 from warpmeter.hardware.gpus import gpu_types
 
 NEWEST = "13.5"
-# The last that says what it can sample on a machine without a GPU.
-NEWEST_TO_SAMPLE = "13.1"
 BEFORE_TURING = r"G[MPV]|T\d"
 INTEGRATED = ("GA10B", "GB10B", "GB10C", "GB20B", "GB20C")
 TENSOR = "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed"
@@ -41,13 +39,16 @@ def test_every_set_resolves(cupti):
     assert empty == []
 
 
-@pytest.mark.parametrize("cupti", ["13.0", NEWEST_TO_SAMPLE])
+@pytest.mark.parametrize("cupti", ["12.6", "13.0", NEWEST])
 def test_the_sampled_counters_resolve_but_for_those_that_the_manual_excepts(cupti):
-    expected = dict.fromkeys(("TU102", "TU104", "TU106"), (TENSOR,))
-    expected |= dict.fromkeys(INTEGRATED, ("dram__bytes_read.sum", "dram__bytes_write.sum"))
     for chip in from_turing(cupti):
+        no_dram = chip in INTEGRATED or (cupti == "12.6" and chip.startswith("TU"))
+        lacking = ("dram__bytes_read.sum", "dram__bytes_write.sum") * no_dram
+        lacking += (TENSOR,) * (chip in ("TU102", "TU104", "TU106"))
         found = sampled_counters(chip, cupti)
-        assert (found.lacking, len(found.units) + len(found.lacking)) == (expected.get(chip, ()), 5)
+        by_shares = cupti == "12.6" and not no_dram
+        assert (found.lacking, "dram__cycles_elapsed.avg" in found.units) == (lacking, by_shares)
+        assert len(found.units) + len(found.lacking) == 5 + by_shares
 
 
 def test_the_roofline_set_watches_what_a_chip_s_own_counters_call_for():

@@ -6,6 +6,11 @@ INSTRUCTIONS = "smsp__inst_executed.sum"
 SHARE_OF_PEAK = ".avg.pct_of_peak_sustained_elapsed"
 # What a sample holds must add up over time, as it is or multiplied by the sample's length.
 SAMPLED_SUFFIXES = (".sum", ".avg", SHARE_OF_PEAK)
+# CUPTI before 12.9 samples no DRAM bytes. They follow from these shares and DRAM's cycles.
+DRAM_CYCLES = "dram__cycles_elapsed.avg"
+DRAM_SHARES = {
+    f"dram__bytes_{way}.sum": f"dram__{way}_throughput{SHARE_OF_PEAK}" for way in ("read", "write")
+}
 
 # As in TPC.TriageCompute.sm__cycles_active.
 _GROUP = re.compile(r"^\w+\.Triage\w*\.")

@@ -16,7 +16,7 @@ from ctypes import (
 from functools import cache
 from typing import Any
 
-from warpmeter.hardware.catalog.nvperf import address, declared_size, nvperf
+from warpmeter.hardware.catalog.nvperf import address, chip_fields, declared_size, nvperf
 
 # In the order of NVPW_MetricType.
 KINDS = ("counter", "ratio", "throughput")
@@ -41,16 +41,16 @@ def supported_chips(cupti: str) -> list[str]:
 
 
 class Evaluator:
-    def __init__(self, chip: str, cupti: str) -> None:
+    def __init__(self, chip: str, cupti: str, sampled: bool) -> None:
         self._nvperf = nvperf(cupti)
-        target = {"chip": c_char_p(chip.encode()), "availability": c_void_p}
+        api, target = chip_fields(chip, sampled)
         size = self._nvperf.call(
-            "CUDA_MetricsEvaluator_CalculateScratchBufferSize", **target, size=c_size_t
+            f"{api}_MetricsEvaluator_CalculateScratchBufferSize", **target, size=c_size_t
         ).size
         # The library builds the evaluator inside this buffer.
         self._scratch = ctypes.create_string_buffer(size)
         made = self._nvperf.call(
-            "CUDA_MetricsEvaluator_Initialize",
+            f"{api}_MetricsEvaluator_Initialize",
             scratch=address(self._scratch),
             scratch_size=c_size_t(size),
             **target,
@@ -152,5 +152,6 @@ class Evaluator:
 
 
 @cache
-def evaluator(chip: str, cupti: str) -> Evaluator:
-    return Evaluator(chip, cupti)
+def evaluator(chip: str, cupti: str, sampled: bool = False) -> Evaluator:
+    """Of the metrics that can be counted, or of those that can be sampled."""
+    return Evaluator(chip, cupti, sampled)

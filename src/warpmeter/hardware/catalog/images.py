@@ -6,9 +6,12 @@ from contextlib import contextmanager
 from ctypes import c_char_p, c_size_t, c_uint8, c_uint32, c_void_p
 from typing import Any
 
-from warpmeter.hardware.catalog.nvperf import Nvperf, address, declared_size, nvperf
+from warpmeter.hardware.catalog.nvperf import Nvperf, address, chip_fields, declared_size, nvperf
+from warpmeter.toolchains.releases import numbers
 
-ACTIVITY_KIND_PROFILER = 1
+ACTIVITY_KIND_PROFILER, ACTIVITY_KIND_REALTIME_SAMPLED = 1, 2
+# Before 13.1, CUPTI's sampler does not use these domains of the GB20x: FBP_B, SYSLTS_B and TPC_B.
+LATE_DOMAINS, LATE_DOMAINS_FROM = (78, 79, 80), (13, 1)
 
 
 class _MetricRequest(ctypes.Structure):
@@ -54,11 +57,14 @@ def _add_metrics(library: Nvperf, config: c_void_p, raw: Sequence[bytes]) -> Non
     library.call("RawMetricsConfig_GenerateConfigImage", config=config, merge=c_uint8)
 
 
-def _add_counters(library: Nvperf, config: c_void_p, raw: Sequence[bytes]) -> None:
+def _add_counters(library: Nvperf, config: c_void_p, raw: Sequence[bytes], sampled: bool) -> None:
     list_domains = "RawCounterConfig_GetAllAvailableRawCounterDomains"
     count = library.call(list_domains, config=config, count=c_size_t, domains=c_void_p).count
-    domains = {"count": c_size_t(count), "domains": address((c_uint32 * count)())}
-    library.call(list_domains, config=config, **domains)
+    found = (c_uint32 * count)()
+    library.call(list_domains, config=config, count=c_size_t(count), domains=address(found))
+    unused = LATE_DOMAINS if sampled and numbers(library.version) < LATE_DOMAINS_FROM else ()
+    used = [domain for domain in found if domain not in unused]
+    domains = {"count": c_size_t(len(used)), "domains": address((c_uint32 * len(used))(*used))}
     requests = [_CounterRequest(None, name, 0, True) for name in raw]
     library.call("RawCounterConfig_BeginPassGroup", config=config, **domains)
     library.call(
@@ -73,32 +79,36 @@ def _add_counters(library: Nvperf, config: c_void_p, raw: Sequence[bytes]) -> No
 
 
 @contextmanager
-def _scheduled(raw: Sequence[bytes], chip: str, library: Nvperf) -> Iterator[tuple[str, c_void_p]]:
+def _scheduled(
+    raw: Sequence[bytes], chip: str, library: Nvperf, sampled: bool = False
+) -> Iterator[tuple[str, c_void_p]]:
     """Yields a finished configuration, after the name of the family of calls that reads it.
 
     Where the library has both families, CUPTI's own host API uses the newer, RawCounterConfig.
     """
-    target = {"chip": c_char_p(chip.encode()), "availability": c_void_p}
-    activity = c_uint32(ACTIVITY_KIND_PROFILER)
-    if library.has("CUDA_RawCounterConfig_Create"):
-        family, add = "RawCounterConfig", _add_counters
-        made = library.call(f"CUDA_{family}_Create", **target, activity=activity, config=c_void_p)
+    api, target = chip_fields(chip, sampled)
+    activity = c_uint32(ACTIVITY_KIND_REALTIME_SAMPLED if sampled else ACTIVITY_KIND_PROFILER)
+    if library.has(f"{api}_RawCounterConfig_Create"):
+        family = "RawCounterConfig"
+        made = library.call(f"{api}_{family}_Create", **target, activity=activity, config=c_void_p)
     else:
-        family, add = "RawMetricsConfig", _add_metrics
-        made = library.call(
-            f"CUDA_{family}_Create_V2", activity=activity, **target, config=c_void_p
-        )
+        family = "RawMetricsConfig"
+        create = f"{api}_{family}_Create{'' if sampled else '_V2'}"
+        made = library.call(create, activity=activity, **target, config=c_void_p)
     config = c_void_p(made.config)
     try:
-        add(library, config, raw)
+        if family == "RawCounterConfig":
+            _add_counters(library, config, raw, sampled)
+        else:
+            _add_metrics(library, config, raw)
         yield family, config
     finally:
         library.call(f"{family}_Destroy", config=config)
 
 
-def count_passes(raw: Sequence[bytes], chip: str, cupti: str) -> int:
+def count_passes(raw: Sequence[bytes], chip: str, cupti: str, sampled: bool = False) -> int:
     library = nvperf(cupti)
-    with _scheduled(raw, chip, library) as (family, config):
+    with _scheduled(raw, chip, library, sampled) as (family, config):
         suffix = "_V2" if family == "RawMetricsConfig" else ""
         counted = library.call(f"{family}_GetNumPasses{suffix}", config=config, passes=c_size_t)
         return int(counted.passes)

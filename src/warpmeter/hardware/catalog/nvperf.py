@@ -5,7 +5,7 @@ CUPTI's own host API wraps this library, but is missing before 12.6 and needs a 
 
 import ctypes
 from collections.abc import Mapping
-from ctypes import c_size_t, c_void_p
+from ctypes import c_char_p, c_size_t, c_void_p
 from functools import cache
 from typing import Any
 
@@ -43,6 +43,15 @@ def filled_parameters(fields: Mapping[str, Any]) -> ctypes.Structure:
 
 def address(array: "ctypes.Array[Any]") -> c_void_p:
     return ctypes.cast(array, c_void_p)
+
+
+def chip_fields(chip: str, sampled: bool) -> tuple[str, dict[str, Any]]:
+    """The prefix of the calls that open a chip, and the fields that name it to them.
+
+    The `Device` calls are behind CUPTI's PM sampling. Its headers leave them out.
+    """
+    name = {"chip": c_char_p(chip.encode())}
+    return ("Device", name) if sampled else ("CUDA", {**name, "availability": c_void_p})
 
 
 class Nvperf:

@@ -1,15 +1,21 @@
 """The counters that are sampled on a chip: warpmeter's own pick, or those that a user names."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from warpmeter.hardware.catalog.answers import remembered
-from warpmeter.hardware.catalog.names import chips, listing
+from warpmeter.hardware.catalog.names import listing
 from warpmeter.support.errors import InputError, suggestion
 from warpmeter.support.model import digest
-from warpmeter.support.sampled_names import SAMPLED_SUFFIXES, SHARE_OF_PEAK, split_name, usual_name
-from warpmeter.toolchains.cupti import resolve_cupti
+from warpmeter.support.sampled_names import (
+    DRAM_CYCLES,
+    DRAM_SHARES,
+    SAMPLED_SUFFIXES,
+    SHARE_OF_PEAK,
+    split_name,
+    usual_name,
+)
+from warpmeter.toolchains.cupti import has_range_profiler, resolve_cupti
 
 # The name that stands for warpmeter's own pick in a user's list.
 OWN = "default"
@@ -17,14 +23,16 @@ OWN = "default"
 # has, in this order, as far as they fit in one pass.
 OWN_PICK = (
     ("sm__inst_executed_realtime.sum", "sm__inst_executed.sum"),
-    ("dram__bytes_read.sum", "dram__bytes_op_read.sum"),
-    ("dram__bytes_write.sum", "dram__bytes_op_write.sum"),
+    ("dram__bytes_read.sum", "dram__bytes_op_read.sum", DRAM_SHARES["dram__bytes_read.sum"]),
+    ("dram__bytes_write.sum", "dram__bytes_op_write.sum", DRAM_SHARES["dram__bytes_write.sum"]),
     ("sm__cycles_elapsed.avg",),
     (
         f"sm__pipe_tensor_cycles_active_realtime{SHARE_OF_PEAK}",
         f"sm__pipe_tensor_cycles_active{SHARE_OF_PEAK}",
     ),
 )
+# Maxwell, Pascal, Volta and the first Tegras.
+BEFORE_TURING = ("GM", "GP", "GV", "T1", "T2")
 
 
 @dataclass(frozen=True)
@@ -46,35 +54,56 @@ def sampled_counters(chip: str, cupti: str, asked: Sequence[str] = ()) -> Sample
     return SampledCounters(units, tuple(lacking))
 
 
-def samplable(chip: str, cupti: str) -> list[str]:
-    """The bare names of all the counters that can be sampled."""
-    from warpmeter.hardware.catalog.sampling_host import sampling_counters
+def _samplable(chip: str, cupti: str) -> dict[str, tuple[str, ...]]:
+    """Each bare name with the suffixes that it can be sampled with, the usual one first."""
+    from warpmeter.hardware.catalog.evaluator import evaluator
 
-    version = resolve_cupti(cupti)
+    # PM sampling came together with the Range Profiler.
+    if chip.startswith(BEFORE_TURING) or not has_range_profiler(cupti):
+        return {}
+    suffixes = {"counter": SAMPLED_SUFFIXES, "throughput": (SHARE_OF_PEAK,)}
+    source = evaluator(chip, cupti, sampled=True)
+    return {name: suffixes[kind] for kind in suffixes for name, _ in source.metrics(kind)}
 
-    def ask(_: Path) -> dict[str, list[str]]:
-        return sampling_counters(version, chips(version))
 
-    return list(remembered(version, "samplable", ask)[0].get(chip.upper(), ()))
+def _fit(names: Sequence[str], chip: str, cupti: str) -> bool:
+    """Whether one pass holds them."""
+    from warpmeter.hardware.catalog.evaluator import evaluator
+    from warpmeter.hardware.catalog.images import count_passes
+    from warpmeter.hardware.catalog.nvperf import NvperfError
+
+    source = evaluator(chip, cupti, sampled=True)
+    try:
+        raw = dict.fromkeys(counter for name in names for counter in source.raw_counters(name))
+        return count_passes(list(raw), chip, cupti, sampled=True) == 1
+    except NvperfError:
+        return False
 
 
 def _choose(chip: str, cupti: str, asked: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    from warpmeter.hardware.catalog.sampling_host import sampling_passes
-
     known = listing(chip, cupti)
-    if not (present := samplable(chip, cupti)):
+    if not (present := _samplable(chip, cupti)):
         return {}, []
-    own, lacking = _own_pick(chip, cupti, present) if OWN in asked else ([], [])
+    own: list[str] = []
+    lacking: list[str] = []
+    for spellings in OWN_PICK if OWN in asked else ():
+        there = [name for name in spellings if split_name(name)[0] in present][:1]
+        if there and _fit([*own, *there], chip, cupti):
+            own += there
+        else:
+            lacking.append(usual_name(spellings[0]))
     named = [_resolve(name, present, chip) for name in asked if name != OWN]
     names = list({usual_name(name): name for name in (*own, *named)}.values())
-    if named:
-        passes = sampling_passes(cupti, chip, [names[: i + 1] for i in range(len(names))])
-        if misfits := [name for name, count in zip(names, passes, strict=True) if count != 1]:
-            before = ", ".join(names[: names.index(misfits[0])])
+    for count, name in enumerate(names if named else ()):
+        if not _fit(names[: count + 1], chip, cupti):
+            before = ", ".join(names[:count])
             raise InputError(
-                f"{misfits[0]} cannot be sampled on {chip}{before and f' together with {before}'}",
+                f"{name} cannot be sampled on {chip}{before and f' together with {before}'}",
                 "Samples hold one pass of counters. Leave it out, or count it with --metrics.",
             )
+    if "dram__bytes" not in present and set(DRAM_SHARES.values()) & set(names):
+        # A share of peak is computed from them, so they take no further room.
+        names.append(DRAM_CYCLES)
 
     def unit(name: str) -> str:
         found = known.split(usual_name(name))
@@ -83,29 +112,23 @@ def _choose(chip: str, cupti: str, asked: Sequence[str]) -> tuple[dict[str, str]
     return {name: unit(name) for name in names}, lacking
 
 
-def _own_pick(chip: str, cupti: str, present: Sequence[str]) -> tuple[list[str], list[str]]:
-    from warpmeter.hardware.catalog.sampling_host import sampling_passes
-
-    spelled = [[x for x in spellings if split_name(x)[0] in present] for spellings in OWN_PICK]
-    names = [spellings[0] for spellings in spelled if spellings]
-    passes = sampling_passes(cupti, chip, [names[: i + 1] for i in range(len(names))])
-    names = [name for name, count in zip(names, passes, strict=True) if count == 1]
-    return names, [usual_name(each[0]) for each in OWN_PICK if not set(each) & set(names)]
-
-
-def _resolve(name: str, present: Sequence[str], chip: str) -> str:
+def _resolve(name: str, present: Mapping[str, Sequence[str]], chip: str) -> str:
     bare, suffix = split_name(name)
-    if suffix and suffix not in SAMPLED_SUFFIXES:
-        raise InputError(
-            f"{name} cannot be shared out among kernels",
-            f"Sample a counter that ends in {', '.join(SAMPLED_SUFFIXES)}, or count this one with "
-            "--metrics.",
-        )
+    if "dram__bytes" not in present:
+        total = bare.replace("_op_", "_") + (suffix or ".sum")
+        bare, suffix = split_name(DRAM_SHARES.get(total, name))
     alike = [each for each in present if usual_name(each) == usual_name(bare)]
     if not alike:
         raise InputError(
-            f"no counter {bare!r} can be sampled on {chip}",
+            f"no counter {split_name(name)[0]!r} can be sampled on {chip}",
             f"{suggestion(bare, present)}Metric sets and all other counters go with --metrics.",
         )
     # Real-time counters take a fraction of the room in a sample.
-    return min(alike, key=lambda each: ("_realtime" not in each, len(each))) + (suffix or ".sum")
+    bare = min(alike, key=lambda each: ("_realtime" not in each, len(each)))
+    if suffix and suffix not in present[bare]:
+        raise InputError(
+            f"{name} cannot be shared out among kernels",
+            f"Sample a name that ends in {', '.join(present[bare])}, or count this one with "
+            "--metrics.",
+        )
+    return bare + (suffix or present[bare][0])

@@ -12,8 +12,9 @@ from warpmeter.collect.logs import ProcessRecords
 from warpmeter.collect.rows.layouts import sample_layout
 from warpmeter.sources.capture.timeline import Timeline
 from warpmeter.store.schemas import from_columns
-from warpmeter.support.columns import coded_text
+from warpmeter.support.columns import Reals, coded_text
 from warpmeter.support.findings import Finding, finding
+from warpmeter.support.sampled_names import DRAM_CYCLES, DRAM_SHARES, split_name
 
 SAMPLES_PER_PIECE = 1 << 15
 # Around a loss, CUPTI can give a sample any times. None that the collector writes is this long.
@@ -22,6 +23,11 @@ LONGEST_SAMPLE_NS = 1_000_000_000
 # is as short as this, so none can be missing there.
 WIDEST_SEAM_NS = 900
 SAMPLER_CALLS = ("cuptiPmSampling", "cuptiProfiler", "cuptiDeviceGetChipName")
+# Each bit of DRAM's bus is used twice a cycle, at the clock that NVIDIA states for HBM and GDDR.
+BYTES_PER_BUS_BIT = 2 / 8
+
+# By name: the unit, and each sample's value.
+_Counters = dict[str, tuple[str, Reals]]
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class _File:
     metrics: list[str]
     units: list[str]
     began: int
+    bus_bits: int
 
 
 def counter_samples(capture: Capture, timeline: Timeline, **identity: object) -> Iterator[pa.Table]:
@@ -42,7 +49,8 @@ def counter_samples(capture: Capture, timeline: Timeline, **identity: object) ->
             rows = _believable(rows, max(reached.get(file.device, 0), file.began))
             if len(rows):
                 reached[file.device] = int(rows["end"][-1])
-                yield _table(rows, file, timeline.origin, identity)
+                counters = _counters(rows, file, capture.manifest.request.sample_metrics)
+                yield _table(rows, counters, timeline.origin, device=file.device, **identity)
 
 
 def sampler_findings(logs: Sequence[ProcessRecords]) -> Iterator[Finding]:
@@ -57,11 +65,13 @@ def sampler_findings(logs: Sequence[ProcessRecords]) -> Iterator[Finding]:
 def _files(capture: Capture, timeline: Timeline) -> Iterator[_File]:
     for log in capture.logs(0):
         firsts = {record["device"]: record for record in reversed(log.of("sampler"))}
+        buses = {record["device"]: record["memory_bus_bits"] for record in log.of("device")}
         for ordinal, record in firsts.items():
             name = f"{pass_folder(0)}/{log.pid}.{ordinal}.samples"
             device = timeline.device(log, ordinal)
             if name in capture.names and device is not None:
-                yield _File(name, device, record["metrics"], record["units"], record.get("time", 0))
+                began, bus = record.get("time", 0), buses.get(ordinal, 0)
+                yield _File(name, device, record["metrics"], record["units"], began, bus)
 
 
 def _rows(capture: Capture, file: _File) -> Iterator[np.ndarray[Any, Any]]:
@@ -93,16 +103,33 @@ def _believable(rows: np.ndarray[Any, Any], after: int) -> np.ndarray[Any, Any]:
     return onward
 
 
+def _counters(rows: np.ndarray[Any, Any], file: _File, asked: Sequence[str]) -> _Counters:
+    """DRAM's bytes take the place of what was sampled in their stead, unless that was asked for."""
+    sampled = zip(file.units, rows["values"].astype(np.float64).T, strict=True)
+    counters = dict(zip(file.metrics, sampled, strict=True))
+    if DRAM_CYCLES not in counters or not file.bus_bits:
+        return counters
+    peak = counters[DRAM_CYCLES][1] * file.bus_bits * BYTES_PER_BUS_BIT
+    spent = set()
+    for name, share in DRAM_SHARES.items():
+        if share in counters and name not in counters:
+            counters[name] = "byte", counters[share][1] / 100 * peak
+            spent |= {share, DRAM_CYCLES}
+    named = {split_name(name)[0] for name in asked}
+    return {k: v for k, v in counters.items() if k not in spent or split_name(k)[0] in named}
+
+
 def _table(
-    rows: np.ndarray[Any, Any], file: _File, origin: int, identity: dict[str, object]
+    rows: np.ndarray[Any, Any], counters: _Counters, start: int, **identity: object
 ) -> pa.Table:
-    width = len(file.metrics)
+    width = len(counters)
     metric = np.tile(np.arange(width), len(rows))
+    units, values = zip(*counters.values(), strict=True)
     columns = {
-        "start_ns": np.repeat(rows["start"] - origin, width),
+        "start_ns": np.repeat(rows["start"] - start, width),
         "duration_ns": np.repeat(rows["end"] - rows["start"], width),
-        "metric": coded_text(metric, file.metrics),
-        "value": rows["values"].astype(np.float64).ravel(),
-        "unit": coded_text(metric, file.units),
+        "metric": coded_text(metric, list(counters)),
+        "value": np.stack(values, axis=1).ravel(),
+        "unit": coded_text(metric, units),
     }
-    return from_columns("counter_samples", columns, device=file.device, **identity)
+    return from_columns("counter_samples", columns, **identity)
