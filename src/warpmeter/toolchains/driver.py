@@ -22,6 +22,10 @@ class Device:
     driver: str
     compute_capability: str
     pci_device: int | None
+    instances: tuple[str, ...] = ()
+    """The UUIDs of its MIG instances."""
+    place_on_bus: int | None = None
+    """CUDA's number for it under PCI_BUS_ID. None where MIG on any card makes that uncertain."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,25 @@ def _read_card(nvml: Any, index: int, driver: str) -> Device:
     except nvml.NVMLError:
         pci_device = None
     uuid = nvml.nvmlDeviceGetUUID(handle)
-    return Device(index, uuid, name, driver, f"{major}.{minor}", pci_device)
+    return Device(
+        index, uuid, name, driver, f"{major}.{minor}", pci_device, _instances(nvml, handle)
+    )
+
+
+def _instances(nvml: Any, card: Any) -> tuple[str, ...]:
+    found = []
+    with suppress(nvml.NVMLError):
+        for slot in range(nvml.nvmlDeviceGetMaxMigDeviceCount(card)):
+            with suppress(nvml.NVMLError):  # An empty slot, or another job's instance.
+                instance = nvml.nvmlDeviceGetMigDeviceHandleByIndex(card, slot)
+                found.append(nvml.nvmlDeviceGetUUID(instance))
+    return tuple(found)
+
+
+def _is_split(nvml: Any, card: Device) -> bool:
+    with suppress(nvml.NVMLError):
+        return bool(nvml.nvmlDeviceGetMigMode(nvml.nvmlDeviceGetHandleByIndex(card.index))[0])
+    return False
 
 
 def _in_cuda_order(found: list[Device]) -> tuple[Device, ...]:
@@ -75,17 +97,24 @@ def _machine() -> _Machine:
             found.append(_read_card(nvml, index, driver))
         except nvml.NVMLError:
             continue  # A card that a scheduler has given to another job refuses every question.
+    if not any(_is_split(nvml, card) for card in found):
+        found = [replace(card, place_on_bus=place) for place, card in enumerate(found)]
     return _Machine(_in_cuda_order(found), (cuda // 1000, cuda % 1000 // 10))
 
 
-def _parent_index(instance: str) -> int | None:
+def _instance(installed: tuple[Device, ...], entry: str) -> Device:
+    """NVML lists the parent card, but CUDA must go on seeing the instance.
+
+    The entry is its UUID, the start of that, or `MIG-GPU-UUID/1/0`.
+    """
     import pynvml as nvml
 
+    uuid = entry
     with suppress(nvml.NVMLError):
-        handle = nvml.nvmlDeviceGetHandleByUUID(instance)
-        parent = nvml.nvmlDeviceGetDeviceHandleFromMigDeviceHandle(handle)
-        return int(nvml.nvmlDeviceGetIndex(parent))
-    return None
+        uuid = nvml.nvmlDeviceGetUUID(nvml.nvmlDeviceGetHandleByUUID(entry))
+    named = ((card, each) for card in installed for each in card.instances if each.startswith(uuid))
+    parent, uuid = next(named, (installed[0], uuid))
+    return replace(parent, uuid=uuid, instances=(uuid,), place_on_bus=None)
 
 
 def _visible(installed: tuple[Device, ...], setting: str | None) -> tuple[Device, ...]:
@@ -99,10 +128,7 @@ def _visible(installed: tuple[Device, ...], setting: str | None) -> tuple[Device
         else:
             matches = [card for card in installed if entry and card.uuid.startswith(entry)]
         if entry.startswith("MIG-") and installed:
-            # NVML lists the parent card, but CUDA must go on seeing the instance.
-            index = _parent_index(entry)
-            parent = next((card for card in installed if card.index == index), installed[0])
-            matches = [replace(parent, uuid=entry)]
+            matches = [_instance(installed, entry)]
         if len(matches) != 1 or matches[0] in chosen:
             break
         chosen += matches

@@ -1,20 +1,36 @@
 """The run's clock and its numbers for devices, which every view of the timing pass shares."""
 
 from collections.abc import Mapping, Sequence
+from itertools import count
 
 import numpy as np
 
 from warpmeter.collect.logs import ProcessLog, ProcessRecords
 from warpmeter.collect.rows.arrays import Array, distinct
 from warpmeter.collect.rows.layouts import has_time
+from warpmeter.hardware.gpus.machine import bare_uuid
 from warpmeter.sources.capture.columns import Column, integers
+
+
+def _device_numbers(processes: Sequence[ProcessLog], cards: Mapping[str, int]) -> dict[str, int]:
+    """By bare UUID. MIG instances share their card's number, so all but one take a free one."""
+    logged = (record for log in processes for record in log.of("device"))
+    used = {bare_uuid(record["uuid"]): record["device"] for record in logged}
+    known = {bare_uuid(uuid): index for uuid, index in cards.items() if bare_uuid(uuid) in used}
+    wanted = known | {uuid: used[uuid] for uuid in sorted(used.keys() - known)}
+    free = (number for number in count() if number not in (*cards.values(), *wanted.values()))
+    numbers: dict[str, int] = {}
+    for uuid, number in wanted.items():
+        numbers[uuid] = next(free) if number in numbers.values() else number
+    return numbers
 
 
 class Timeline:
     """Times count from the run's first GPU work. Devices have nvidia-smi's numbers."""
 
     def __init__(self, processes: Sequence[ProcessLog], cards: Mapping[str, int]) -> None:
-        self._cards = cards
+        self._numbers = _device_numbers(processes, cards)
+        self._only = next(iter(cards.values())) if len(cards) == 1 else None
         kinds = (log.rows for log in processes)
         starts = (work["start"] for r in kinds for work in (r.kernels, r.copies, r.memsets))
         firsts = (each[each > 0].min() for each in starts if (each > 0).any())
@@ -24,8 +40,8 @@ class Timeline:
         """A process names a device at its first launch on it, under a number of its own."""
         for record in log.of("device"):
             if record["device"] == ordinal:
-                return self._cards.get(record["uuid"], ordinal)
-        return next(iter(self._cards.values())) if len(self._cards) == 1 else None
+                return self._numbers.get(bare_uuid(record["uuid"]), ordinal)
+        return self._only
 
     def devices(self, log: ProcessRecords, ordinals: Array) -> Column:
         places, firsts = distinct(ordinals)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from warpmeter.collect.machine.card_lock import lock_cards
 from warpmeter.collect.run import usable_cards
 from warpmeter.hardware.devices.calibration import PROGRAM, calibrated_file
+from warpmeter.hardware.gpus.machine import showing_only
 from warpmeter.support.errors import WarpmeterError
 from warpmeter.toolchains.build import plan_build, run_build
 from warpmeter.toolchains.cache import cache_root
@@ -27,7 +28,7 @@ def calibrate(say: Callable[[str], None]) -> tuple[str, str]:
         try:
             done = subprocess.run(
                 [program],
-                env=os.environ | {"CUDA_VISIBLE_DEVICES": card.uuid},
+                env=os.environ | showing_only([card]),
                 capture_output=True,
                 text=True,
                 timeout=_TIMEOUT_S,
