@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 from collect import mocked
+from old_compiler import old_collector
 
 from warpmeter.toolchains.cupti import find_cupti
 
@@ -15,6 +16,8 @@ def built_driver(tmp_path_factory):
     flags = ["-std=c++17", "-shared", "-fPIC", "-pthread", f"-Wl,-soname,{library.name}"]
     source = mocked.PROGRAMS / "mock_cuda.cpp"
     subprocess.run(["g++", *flags, *includes, source, "-ldl", "-o", library], check=True)
+    # The collector that runs on it is a wheel's, from the oldest compiler.
+    library.with_name("prebuilt").symlink_to(old_collector(mocked.CUPTI).parents[1])
     return library
 
 

@@ -8,6 +8,7 @@ from warpmeter.collect import run
 from warpmeter.collect.machine import card_lock
 from warpmeter.collect.window import steering, untraced
 from warpmeter.hardware import gpus
+from warpmeter.support import shipped
 from warpmeter.toolchains.cupti import find_cupti
 
 PROGRAMS = Path(__file__).with_name("programs")
@@ -19,6 +20,7 @@ def use(driver, patch=setattr):
     libraries = dict.fromkeys(("libcupti", "libnvperf_host", "libnvperf_target"), driver)
     patch(run, "cards", lambda: (CARD,))
     patch(run, "find_cupti", lambda version: replace(find_cupti(version), **libraries))
+    patch(shipped, "PREBUILT", driver.with_name("prebuilt"))
     patch(card_lock, "LOCK_FOLDER", driver.parent)
     # Shorter patience, for shorter tests.
     patch(steering, "BELIEVED_NS", 0.5e9)

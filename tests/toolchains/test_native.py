@@ -10,7 +10,7 @@ from warpmeter.toolchains.cupti import find_cupti
 from warpmeter.toolchains.native import build_library, source_hash
 from warpmeter.toolchains.releases import releases
 
-OLDEST, *_, NEWEST = releases()
+*_, NEWEST = releases()
 SOURCE = """
 #include <cuda.h>
 #include "offset.hpp"
@@ -67,7 +67,7 @@ def test_an_edited_header_changes_the_hash(folder):
 @pytest.mark.parametrize(
     ("shipped", "release"),
     # The doctor's tracer wraps the Range Profiler, so it is built with 12.6 at the oldest.
-    [(NATIVE, OLDEST), (NATIVE, NEWEST), (SHIM_SOURCES, "12.6"), (SHIM_SOURCES, NEWEST)],
+    [(NATIVE, NEWEST), (SHIM_SOURCES, "12.6"), (SHIM_SOURCES, NEWEST)],
     ids=lambda value: value if isinstance(value, str) else value.parent.name,
 )
 def test_shipped_sources_compile_without_a_warning(shipped, release):

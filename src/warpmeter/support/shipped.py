@@ -13,3 +13,5 @@ EXPERIMENTS = ROOT / "experiments"
 DEMO = EXPERIMENTS / "demo.yaml"
 DOCS = ROOT / "docs"
 RECORDINGS = ROOT / "recordings"
+# The collectors that `scripts/wheel` has put in, under the names that they would have in the cache.
+PREBUILT = _BUNDLE / "native"

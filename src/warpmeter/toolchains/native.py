@@ -1,4 +1,4 @@
-"""warpmeter's own C++ libraries, compiled once for each CUPTI version."""
+"""warpmeter's own C++ libraries: from the wheel, or compiled once for each CUPTI version."""
 
 import hashlib
 import os
@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from subprocess import CompletedProcess
 
+from warpmeter.support import shipped
 from warpmeter.support.model import digest
 from warpmeter.toolchains.cache import ToolchainError, cached_folder
 from warpmeter.toolchains.cupti import Cupti, find_cupti, resolve_cupti
@@ -29,6 +30,7 @@ COMPILE_FLAGS = (
 # the C++ runtime's.
 LINK_FLAGS = ("-shared", "-pthread", "-Wl,--exclude-libs,ALL", "-s", "-ldl")
 LIBRARY = "libwarpmeter.so"
+NEEDS_COMPILER = "It needs g++ 8 or newer. Install it, or name one in CXX."
 # Beside it: whatever the compiler had to say.
 _WARNINGS = "warnings.txt"
 # The option in brackets is there in any language.
@@ -42,9 +44,7 @@ def host_compiler() -> list[str]:
     except ValueError as error:
         raise ToolchainError(f"CXX is no command: {error}", "Correct its quotes.") from None
     if shutil.which(command[0]) is None:
-        raise ToolchainError(
-            f"no C++ compiler: {command[0]} was not found", "Install g++, or name another in CXX."
-        )
+        raise ToolchainError(f"no C++ compiler: {command[0]} was not found", NEEDS_COMPILER)
     return command
 
 
@@ -67,15 +67,14 @@ def _run(command: Sequence[str | Path], folder: Path, version: str) -> Completed
     if done.returncode != 0:
         raise ToolchainError(
             f"{folder} does not compile against CUPTI {version}\n{done.stderr.strip()}",
-            "It needs a C++17 compiler: g++ 9 or newer, or the one named in CXX.",
+            NEEDS_COMPILER,
         )
     return done
 
 
-def _compile(folder: Path, cupti: Cupti, output: Path) -> None:
+def _compile(folder: Path, cupti: Cupti, compiler: list[str], output: Path) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
-    compiler = host_compiler()
     flags = [*COMPILE_FLAGS, *(f"-isystem{path}" for path in cupti.include_dirs)]
     sources = sorted(folder.glob("*.cpp"))
     objects = [output / f"{source.stem}.o" for source in sources]
@@ -107,16 +106,32 @@ def _standard_includes(folder: Path) -> bytes:
     return b"".join(sorted(set(re.findall(rb"(?m)^#include <\w+>\n", text))))
 
 
+def _compiler_or_others(key: str) -> list[str]:
+    """Where there is no compiler, the error names the CUPTI versions that need none."""
+    try:
+        return host_compiler()
+    except ToolchainError as error:
+        carried = sorted(each.name.partition("-")[0] for each in shipped.PREBUILT.glob(f"*-{key}"))
+        if not carried:
+            raise
+        hint = f"Or give a CUPTI version that needs none: {', '.join(carried)}."
+        raise ToolchainError(error.cause, f"{error.fix} {hint}") from None
+
+
 def build_library(folder: Path, cupti: Cupti | str, *, strict: bool = False) -> Path:
     """The folder's *.cpp as a shared library that is not linked to CUPTI.
 
-    `strict` makes warnings errors. A library that is in the cache needs no compiler.
+    `strict` makes warnings errors. A library that is in the wheel or the cache needs no compiler.
+    Its name holds a digest of the sources, so one that they have outdated is never found.
     """
     version = resolve_cupti(cupti) if isinstance(cupti, str) else cupti.version
     key = digest(source_hash(folder), COMPILE_FLAGS, LINK_FLAGS, _WARNINGS, platform.machine())
+    if not strict and (prebuilt := shipped.PREBUILT / f"{version}-{key}" / LIBRARY).exists():
+        return prebuilt
 
     def fill(scratch: Path) -> None:
-        _compile(folder, find_cupti(cupti) if isinstance(cupti, str) else cupti, scratch)
+        compiler = _compiler_or_others(key)
+        _compile(folder, find_cupti(cupti) if isinstance(cupti, str) else cupti, compiler, scratch)
 
     built = cached_folder(f"native/{version}-{key}", fill, LIBRARY)
     # A note alone is no warning. NVIDIA's headers print some with `#pragma message`.

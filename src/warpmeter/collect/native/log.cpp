@@ -2,10 +2,10 @@
 
 #include <cxxabi.h>
 #include <fcntl.h>
+#include <locale.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
@@ -52,14 +52,16 @@ void Record::put(const char* text) {
   }
 }
 
-// Not printf, which follows the program's locale and may write a decimal comma.
+// The program's locale may write a decimal comma, and std::to_chars(double) needs g++ 11.
 void Record::put(double number) {
-  char digits[32];
+  static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+  char digits[32] = "null";
   if (std::isfinite(number)) {
-    text_.append(digits, std::to_chars(digits, digits + sizeof digits, number).ptr);
-  } else {
-    text_ += "null";
+    const locale_t programs = uselocale(plain);
+    std::snprintf(digits, sizeof digits, "%.17g", number);
+    uselocale(programs);
   }
+  text_ += digits;
 }
 
 namespace {

@@ -22,6 +22,9 @@ struct Domain {
 };
 
 struct Subscription {
+  // g++ 8 crashes on the braces of an aggregate with such members.
+  explicit Subscription(Collector& receiver) : collector(receiver) {}
+
   Collector& collector;
   Domain driver{CUPTI_CB_DOMAIN_DRIVER_API}, runtime{CUPTI_CB_DOMAIN_RUNTIME_API};
   CUpti_SubscriberHandle subscriber = nullptr;
@@ -102,7 +105,7 @@ void subscribe(Collector* collector) {
   const std::lock_guard lock(changing);
   if (is_exiting) throw LoggedError();
   forget_shapes();
-  subscription = new Subscription{*collector};
+  subscription = new Subscription(*collector);
   WM_CALL(cupti, cuptiSubscribe, &subscription->subscriber, on_callback, nullptr);
   listen_to_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
   listen_to_resource(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
