@@ -6,8 +6,9 @@ import sys
 
 import psutil
 import pytest
+from old_compiler import old_collector
 
-from warpmeter.collect.injection import collector, injection_environment, write_plan
+from warpmeter.collect.injection import injection_environment, write_plan
 from warpmeter.collect.logs import read_logs
 from warpmeter.collect.passes.part import PassPlan
 from warpmeter.collect.window.orders import Orders
@@ -21,7 +22,7 @@ def start(tmp_path):
     cupti = find_cupti("12.0")  # Its collector is compiled for another test too.
     plan = PassPlan("timing", [("orders", str(Orders(tmp_path / "orders").path))])
     write_plan(plan, cupti, tmp_path, tmp_path / "plan")
-    variables = injection_environment(plan, collector(cupti), tmp_path / "plan")
+    variables = injection_environment(plan, old_collector("12.0"), tmp_path / "plan")
 
     def start(script):
         return subprocess.Popen([sys.executable, "-c", LOAD + script], env=os.environ | variables)

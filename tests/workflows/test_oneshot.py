@@ -171,6 +171,15 @@ def test_among_unlike_cards_the_chip_is_that_of_the_card_used(profile, monkeypat
     assert columns(tables["runs"], "chip", "gpu_type") == [("GA100", "a100")]
 
 
+def test_a_mig_instance_is_known_by_the_uuid_that_cuda_gives_it(profile, monkeypatch):
+    whole = gpus.Card(0, "GPU-0", "H100", "580.1", gpus.gpu_type("h100"))
+    split = gpus.Card(5, "GPU-5", "A100", "580.1", gpus.gpu_type("a100"), ("MIG-a", "MIG-b"))
+    monkeypatch.setattr(run, "cards", lambda: (whole, split))
+    tables = profile(*STAND_IN, "a", env={"STAND_IN_CARD": "GPU-b"})
+    assert columns(tables["runs"], "gpu_type") == [("a100",)]
+    assert columns(tables["launches"], "device") == [(5,)]
+
+
 def test_arguments_stay_text(profile):
     awkward = "a b'\"{x}$HOME;é"
     assert columns(profile(*STAND_IN, awkward)["launches"], "kernel") == [(awkward,)]

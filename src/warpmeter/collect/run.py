@@ -34,6 +34,7 @@ from warpmeter.collect.passes.part import PassPlan, Replays, Setup
 from warpmeter.collect.request import Invocation, Request
 from warpmeter.hardware.catalog.resolve import resolve_metrics
 from warpmeter.hardware.gpus import Card, cards, gpu_type
+from warpmeter.hardware.gpus.machine import indices, showing_only
 from warpmeter.support.errors import WarpmeterError
 from warpmeter.support.findings import Finding, finding
 from warpmeter.support.redaction import as_text
@@ -173,7 +174,7 @@ def _set_up(request: Request, invocation: Invocation, *, shared: bool) -> Iterat
     ):
         environment = {**os.environ, **invocation.env}
         if not invocation.all_cards:
-            environment["CUDA_VISIBLE_DEVICES"] = ",".join(each.uuid for each in held)
+            environment |= showing_only(held)
         chip = held[0].type.chip
         yield Setup(
             request, invocation, environment, held, cupti, chip, units, Path(scratch), library
@@ -214,7 +215,7 @@ def _complete(passes: Passes, created: datetime, watch: Watch, loaded: LoadedLib
         command=tuple(map(as_text, _portable(invocation))),
         source=invocation.source,
         driver=card.driver,
-        cards={card.uuid: card.index for card in held},
+        cards=indices(held),
         chip=timed.setup.chip,
         units=dict(timed.setup.units),
         passes=tuple(passes.done),
@@ -232,13 +233,13 @@ def _read_timing(setup: Setup, folder: Path) -> _Timed:
     if demangle_long_symbols(folder, timing):
         timing = read_logs(folder)
     devices = [device for log in timing for device in log.of("device")]
-    used = [device["uuid"] for device in devices]
-    card = next((card for card in held if [card.uuid] == used[:1]), held[0])
+    used = [card for device in devices for card in held if card.holds(device["uuid"])]
+    card = (used or held)[0]
     chip = next((device["chip"] for device in devices if device["chip"]), card.type.chip)
     setup = replace(setup, chip=chip, units=check_metrics(setup.request, chip))
     replays = [part.replays(setup, timing) for part in PARTS]
     elsewhere = any(spans_nodes(record) for log in timing for record in log.of("launcher"))
-    return _Timed(card, setup, replays, set(used), len(timing), elsewhere)
+    return _Timed(card, setup, replays, {each.uuid for each in used}, len(timing), elsewhere)
 
 
 def _replay(passes: Passes, plans: Sequence[PassPlan], announced: bool) -> list[Finding]:

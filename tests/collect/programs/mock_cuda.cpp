@@ -174,7 +174,7 @@ DRIVER(cuCtxSetCurrent, (CUcontext))
 DRIVER(cuCtxSynchronize, (), synchronized = true)
 DRIVER(cuDeviceGetCount, (int* count), *count = 1)
 DRIVER(cuDevicePrimaryCtxGetState, (CUdevice, unsigned*, int* active), *active = 1)
-DRIVER(cuDeviceGetUuid, (CUuuid* uuid, CUdevice), *uuid = {})
+DRIVER(cuDeviceGetUuid_v2, (CUuuid* uuid, CUdevice), *uuid = {})
 DRIVER(cuDeviceGetName, (char* name, int, CUdevice), std::strcpy(name, "NVIDIA H100 80GB HBM3"))
 DRIVER(cuDeviceGetAttribute, (int* value, CUdevice_attribute which, CUdevice),
        *value = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? 0 : 9)

@@ -30,3 +30,9 @@ def test_each_card_and_each_mig_instance_has_a_number_of_its_own(cards, used, nu
     processes = list(map(process_on, used))
     timeline = Timeline(processes, cards)
     assert [timeline.device(process, 0) for process in processes] == numbers
+
+
+def test_instances_on_one_card_keep_that_cards_number_beside_their_own():
+    processes = [process_on("a"), process_on("b")]
+    timeline = Timeline(processes, {"MIG-a": 3, "MIG-b": 3})
+    assert [timeline.card(process.of("device")[0]) for process in processes] == [3, 3]

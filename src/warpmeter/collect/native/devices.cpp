@@ -28,7 +28,8 @@ const char* chip_name(CUdevice device) {
 
 std::string device_uuid(CUdevice device) {
   CUuuid uuid{};
-  WM_CALL(driver, cuDeviceGetUuid, &uuid, device);
+  // The first version gives every MIG instance its card's UUID.
+  WM_CALL(driver, cuDeviceGetUuid_v2, &uuid, device);
   std::string text = "GPU";
   for (int i = 0; i < 16; ++i) {
     if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';

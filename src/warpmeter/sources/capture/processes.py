@@ -20,7 +20,9 @@ def process_pieces(
             "world_size": process.world_size,
             "throttle_reasons": manifest.conditions.throttle_reasons,
         }
-        cards = dict.fromkeys(timeline.device(log, x["device"]) for x in log.of("device"))
-        rows += (whose | {"device": card, "card": card} for card in cards or [None])
+        cards = {timeline.device(log, x["device"]): timeline.card(x) for x in log.of("device")}
+        rows += [whose | {"device": number, "card": card} for number, card in cards.items()] or [
+            whose
+        ]
     where = {"host": part.host, "part": part.number} if (part := manifest.part) else {}
     yield "processes", from_rows("processes", rows, **where, **identity)

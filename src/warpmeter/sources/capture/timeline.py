@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Timeline:
 
     def __init__(self, processes: Sequence[ProcessLog], cards: Mapping[str, int]) -> None:
         self._numbers = _device_numbers(processes, cards)
+        self._cards = {bare_uuid(uuid): index for uuid, index in cards.items()}
         self._only = next(iter(cards.values())) if len(cards) == 1 else None
         kinds = (log.rows for log in processes)
         starts = (work["start"] for r in kinds for work in (r.kernels, r.copies, r.memsets))
@@ -42,6 +44,10 @@ class Timeline:
             if record["device"] == ordinal:
                 return self._numbers.get(bare_uuid(record["uuid"]), ordinal)
         return self._only
+
+    def card(self, device: Mapping[str, Any]) -> int:
+        """nvidia-smi's number, from a `device` record. A MIG instance has its card's."""
+        return int(self._cards.get(bare_uuid(device["uuid"]), device["device"]))
 
     def devices(self, log: ProcessRecords, ordinals: Array) -> Column:
         places, firsts = distinct(ordinals)
