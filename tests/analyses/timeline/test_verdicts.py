@@ -98,7 +98,7 @@ def test_the_rank_that_comes_last_to_a_collective_is_the_straggler(capsys):
     found = verdict(early | both)
     assert (found["rank"], found["straggler"], found["waited_for_ns"]) == (1, True, 4 * MS)
     print_summary(views_of(early | both), Format.table)
-    assert "the straggler, by 4 ms" in capsys.readouterr().out
+    assert "Rank 1 is 4 ms a step late" in capsys.readouterr().out
 
 
 def test_a_resnets_step_takes_as_long_as_the_program_says(capture_tables):

@@ -1,6 +1,7 @@
 """What a run's step is: a range named like one, the optimizer's, or whatever else repeats."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -13,6 +14,7 @@ from warpmeter.analyses.stretch.work import PHASES, Work
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import Integers, codes, integers
 from warpmeter.support.cuda_calls import call_kind
+from warpmeter.support.row_keys import groups
 
 _STEP = re.compile(r"step|iter|batch(?!_?norm)", re.IGNORECASE)
 _WARMUP = re.compile(r"warm.?up", re.IGNORECASE)
@@ -61,7 +63,9 @@ class _Ranges:
 def find_steps(work: Mapping[int, Work], run: StoredRun) -> Found | None:
     ranges = run.read("nvtx_ranges", ("process", "name", "start_ns", "duration_ns"))
     named, names = _names(ranges)
-    own = {process: _own_ranges(ranges, named, process, one) for process, one in work.items()}
+    times = np.array([named, integers(ranges, "start_ns"), integers(ranges, "duration_ns")])
+    rows = _by_process(ranges)
+    own = {process: _own_ranges(times[:, rows[process]], one) for process, one in work.items()}
     held, count, spanned = np.zeros((3, len(names)))
     for process, one in own.items():
         first, last = np.full(len(names), one.end.max(initial=0)), np.zeros(len(names), np.int64)
@@ -96,13 +100,17 @@ def find_steps(work: Mapping[int, Work], run: StoredRun) -> Found | None:
 
 
 def _repeating(work: Mapping[int, Work], calls: pa.Table) -> Found | None:
-    (name, names), process = codes(calls, "name"), integers(calls, "process")
+    name, names = codes(calls, "name")
     waits = np.array([call_kind(one or "") == "synchronization" for one in names], bool)[name]
-    start = integers(calls, "start_ns")
-    marks = {
-        key: repeating_steps(one, start[waits & (process == key)]) for key, one in work.items()
-    }
+    calls = calls.filter(waits)
+    start, rows = integers(calls, "start_ns"), _by_process(calls)
+    marks = {key: repeating_steps(one, start[rows[key]]) for key, one in work.items()}
     return _found(None, "repetition", marks)
+
+
+def _by_process(table: pa.Table) -> Mapping[int, Integers]:
+    found = {process: rows for (process,), rows in groups(integers(table, "process"))}
+    return defaultdict(lambda: np.zeros(0, np.int64), found)
 
 
 def _names(ranges: pa.Table) -> tuple[Integers, list[str]]:
@@ -115,15 +123,14 @@ def _names(ranges: pa.Table) -> tuple[Integers, list[str]]:
     return renumbered[code], list(numbers)
 
 
-def _own_ranges(ranges: pa.Table, named: Integers, process: int, work: Work) -> _Ranges:
-    rows = np.flatnonzero(integers(ranges, "process") == process)
-    start, duration = integers(ranges, "start_ns")[rows], integers(ranges, "duration_ns")[rows]
+def _own_ranges(ranges: Integers, work: Work) -> _Ranges:
+    name, start, duration = ranges
     # A range that never ended has no duration, and so holds nothing.
     end = start + np.maximum(duration, 0)
     held = work.kernel_ns(start, end)
     kept = np.flatnonzero(held > 0)
     kept = kept[np.lexsort((-end[kept], start[kept]))]
-    return _Ranges(named[rows][kept], start[kept], end[kept], held[kept])
+    return _Ranges(name[kept], start[kept], end[kept], held[kept])
 
 
 def _marks(ranges: _Ranges, name: int) -> Marks:

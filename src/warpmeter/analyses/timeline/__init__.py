@@ -1,5 +1,6 @@
 """Where each GPU's time went in the stretch, and in each of its steps."""
 
+from warpmeter.analyses.ranks import COMPARED_RANKS
 from warpmeter.analyses.registry import Analysis
 from warpmeter.store.schemas.host import WORK_VIEWS
 from warpmeter.store.schemas.types import FLAG, INTEGER, REAL, TEXT, Columns
@@ -104,11 +105,12 @@ SLOW_STEPS: Columns = {
 ANALYSES = (
     Analysis(
         name="timeline",
-        version=10,
+        version=12,
         per="run",
         reads=(
             *(*WORK_VIEWS, "calls", "host_spans", "untraced_steps", "metrics", "shapes"),
             *("stretch", "stretch_spans", "steps", "launch_steps", "windows"),
+            *("collectives", "processes"),
         ),
         writes={
             "activity": ACTIVITY,
@@ -119,6 +121,7 @@ ANALYSES = (
             "step_parts": STEP_PARTS,
             "step_kinds": STEP_KINDS,
             "slow_steps": SLOW_STEPS,
+            **COMPARED_RANKS,
         },
         adds_to=("findings",),
         findings=("host-bound", "unseen-work"),

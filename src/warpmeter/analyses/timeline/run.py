@@ -7,8 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from warpmeter.analyses import timeline as views
+from warpmeter.analyses.ranks.causes import Rank
+from warpmeter.analyses.ranks.late import compare_ranks
+from warpmeter.analyses.ranks.spread import spread_piece
 from warpmeter.analyses.stretch.spans import Spans
-from warpmeter.analyses.stretch.work import Work, read_work
+from warpmeter.analyses.stretch.work import Work, distinct, read_work
 from warpmeter.analyses.timeline.activity import Row, activity, host_bound_evidence, longest_gaps
 from warpmeter.analyses.timeline.causes import CAUSE_NAMES, Cause
 from warpmeter.analyses.timeline.device import Device
@@ -19,7 +22,7 @@ from warpmeter.analyses.timeline.kinds import slow_steps, step_kinds, without_wa
 from warpmeter.analyses.timeline.rates import Shapes
 from warpmeter.analyses.timeline.steps import Steps, read_steps
 from warpmeter.analyses.timeline.unseen import unseen_holes
-from warpmeter.analyses.timeline.verdicts import mark_straggler, step_parts, step_verdict
+from warpmeter.analyses.timeline.verdicts import as_rank, step_parts, step_verdict
 from warpmeter.store.parquet import ROWS_PER_GROUP
 from warpmeter.store.schemas import Piece, from_columns, from_rows
 from warpmeter.store.stored import StoredRun
@@ -36,7 +39,8 @@ def analyse(run: StoredRun) -> Iterator[Piece]:
     if not (work := read_work(run)):
         return
     ranks, findings = _ranks(run), list[Finding]()
-    (stretch,), everyone = run.read("stretch").to_pylist(), list(read_steps(run, work))
+    (stretch,), windows = run.read("stretch").to_pylist(), run.read("windows")
+    everyone, peers = {steps.process: steps for steps in read_steps(run, work)}, list[Rank]()
     verdicts, devices, names = list[Row](), _devices(run, work, findings), work.names
     host_bound: dict[float, Finding] = {}
     del work
@@ -48,11 +52,12 @@ def analyse(run: StoredRun) -> Iterator[Piece]:
     shapes = Shapes(run, names)
     for device in (device for device in devices if len(device.spans[0])):
         where = {"device": None if device.number == MISSING else device.number, **run.identity}
-        stepping = [steps for steps in everyone if steps.run_on(device)]
+        present = (everyone.get(process) for process in distinct(device.work.process))
+        stepping = [steps for steps in present if steps and steps.run_on(device)]
         profiling_ns = _profiling_ns(device, stepping)
         causes = idle_causes(device.gaps, device.host_names, profiling_ns or 0)
         count = max((len(steps.number) for steps in stepping), default=0)
-        row = activity(device, causes, count, profiling_ns, run.row, run.read("windows"))
+        row = activity(device, causes, count, profiling_ns, run.row, windows)
         longest = longest_gaps(device)
         yield "activity", from_rows(views.ACTIVITY, [row], **where)
         yield "idle_causes", from_rows(views.IDLE_CAUSES, causes, **where)
@@ -66,6 +71,8 @@ def analyse(run: StoredRun) -> Iterator[Piece]:
             parts = step_parts(times, causes, shapes, is_measured=bool(steps.untraced_ns))
             verdict = step_verdict(steps, device, parts, shapes) | whose
             verdicts.append(verdict | {"rank": ranks.get(whose["process"])})
+            if verdict["communication_ns"]:
+                peers.append(as_rank(verdicts[-1], steps, device, times, parts))
             if (served := without_waits(steps, device)) is not steps:
                 times = device.parts(shapes, served.start, served.end)
             kinds, slow = step_kinds(served, device, times), slow_steps(served, device, times)
@@ -74,9 +81,10 @@ def analyse(run: StoredRun) -> Iterator[Piece]:
             yield "slow_steps", from_rows(views.SLOW_STEPS, slow, **whose)
     # The least busy device speaks for all.
     findings += [host_bound[min(host_bound)]] if host_bound else []
-    mark_straggler(verdicts)
+    yield from compare_ranks(run, peers, names)
+    yield spread_piece(verdicts, **run.identity)
     # The first is the one that sets the pace.
-    verdicts.sort(key=lambda row: (not row.get("straggler"), -row["kernels_ns"]))
+    verdicts.sort(key=lambda row: (-(row.get("waited_for_ns") or 0), -row["kernels_ns"]))
     common = {name: stretch[name] for name in ("name", "found_by")}
     common["peak_memory_bytes"] = run.row["peak_memory_bytes"]
     yield "step_verdicts", from_rows(views.STEP_VERDICTS, verdicts, **common)

@@ -1,10 +1,11 @@
-"""The mean steady step of one process on one device: its parts, and who waits for whom."""
+"""The mean steady step of one process on one device, and its parts."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from warpmeter.analyses.ranks.causes import Rank
 from warpmeter.analyses.resources import bound_phrase
 from warpmeter.analyses.stretch.work import Kind
 from warpmeter.analyses.timeline.device import OUT_OF_SCOPE, Device, Part
@@ -28,8 +29,6 @@ _WORDS = {
     "unseen": "work that no trace shows, such as kernels launched from the device",
     "profiling": "added by profiling",
 }
-# Ranks whose time in collectives differs by less of a step than this arrive together.
-LEAST_WAIT = 0.02
 
 
 def step_parts(
@@ -98,14 +97,18 @@ def spread(durations: Integers) -> Row:
     return {"mean_ns": durations.mean(), "median_ns": np.median(durations), "p99_ns": float(p99)}
 
 
-def mark_straggler(verdicts: Sequence[Row]) -> None:
-    """A collective ends for all at once, so the last rank to arrive spends least time in it."""
-    talking = [row for row in verdicts if row["communication_ns"]]
-    if len(talking) < 2:
-        return
-    last, *others = sorted(talking, key=lambda row: row["communication_ns"])
-    wait = float(np.median([row["communication_ns"] for row in others])) - last["communication_ns"]
-    for row in talking:
-        row["straggler"] = row is last and bool(wait >= LEAST_WAIT * last["mean_ns"])
-    if last["straggler"]:
-        last["waited_for_ns"] = wait
+def as_rank(
+    verdict: Row, steps: Steps, device: Device, times: Mapping[Part, Integers], parts: Sequence[Row]
+) -> Rank:
+    """What it takes to compare it with other ranks."""
+    work, none = device.work, np.zeros_like(steps.durations)
+    own = (steps.place(work) != MISSING) & (work.kind == Kind.COMPUTE)
+    shapes, shape = np.unique(work.what[own], return_inverse=True)
+    kernels = sum((ns for part, ns in times.items() if part.part == "kernels"), none)
+    return Rank(
+        *(verdict, steps.number),
+        np.array([steps.durations, kernels, times.get(Part("communication"), none)]),
+        shapes,
+        *(np.bincount(shape, ns) / len(none) for ns in (None, (work.end - work.start)[own])),
+        next((row["description"] for row in parts if row["part"] == "idle"), None),
+    )

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from warpmeter.analyses.views import Row, Views
 from warpmeter.outputs import step_words as words
-from warpmeter.outputs.step_words import achievements, headline, of_step, visible_parts, who
+from warpmeter.outputs.step_words import achievements, headline, of_step, visible_parts
 from warpmeter.outputs.terminal.layout import GUTTER, aligned, wrapped
+from warpmeter.outputs.terminal.summary_ranks import rank_lines
 from warpmeter.support.quantities import time_text
 
-RANKS_SHOWN, KINDS_SHOWN = 16, 10
+KINDS_SHOWN = 10
 
 
 def step_lines(views: Views, run_id: str, width: int) -> list[str]:
@@ -26,9 +27,9 @@ def step_lines(views: Views, run_id: str, width: int) -> list[str]:
         *wrapped(headline(first, is_alone=len(verdicts) == 1), width),
         *aligned(parts, {2}, GUTTER),
         *wrapped(" ".join(achievements(first)), width),
-        *_rank_lines(verdicts),
         *_kind_lines(of_step(views.rows("step_kinds", run_id), first)),
         *(line for sentence in slow for line in wrapped(sentence, width)),
+        *rank_lines(views, run_id, verdicts, width),
     ]
 
 
@@ -49,16 +50,3 @@ def _kind_lines(kinds: Sequence[Row]) -> list[str]:
         *["Untraced is the median of later steps, with tracing off."] * is_timed,
         *[f"and {rest:,} more, in step_kinds"] * (rest > 0),
     ]
-
-
-def _rank_lines(verdicts: Sequence[Row]) -> list[str]:
-    if len(verdicts) == 1 and not verdicts[0]["communication_ns"]:
-        return []
-    rows = [["", "step", "kernels", "communication", "hidden", ""]]
-    for one in verdicts[:RANKS_SHOWN]:
-        times = (time_text(one[name]) for name in ("mean_ns", "kernels_ns", "communication_ns"))
-        hidden = "" if one["overlap"] is None else f"{one['overlap']:.0%}"
-        late = one["straggler"] and f"the straggler, by {time_text(one['waited_for_ns'])}"
-        rows.append([who(one), *times, hidden, late or ""])
-    rest = len(verdicts) - RANKS_SHOWN
-    return aligned(rows, {0, 5}, GUTTER) + [f"and {rest:,} more, in step_verdicts"] * (rest > 0)

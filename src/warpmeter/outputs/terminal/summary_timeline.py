@@ -6,25 +6,30 @@ from warpmeter.analyses.views import Row, Views
 from warpmeter.outputs.step_words import stretch_words, tracing_words
 from warpmeter.outputs.terminal.layout import GUTTER, aligned, room_beside, wrapped
 from warpmeter.support.kernel_names import short_name
-from warpmeter.support.quantities import LEAST_SHARE, time_text
+from warpmeter.support.quantities import LEAST_SHARE, count_text, time_text
 
 CAUSES_SHOWN = 4
-# Of more devices, the one that sets the pace gets its causes and gaps.
+# Of more devices, one gets its causes and gaps: that which sets the pace, or else the least busy.
 DEVICES_IN_FULL = 2
+DEVICES_SHOWN = 8
 
 
 def timeline_lines(views: Views, run_id: str, width: int) -> list[str]:
     lines: list[str] = []
     causes, gaps = views.rows("idle_causes", run_id), views.rows("longest_gaps", run_id)
-    devices = views.rows("activity", run_id)
-    for activity in devices:
+    shown = devices = views.rows("activity", run_id)
+    if len(devices) > DEVICES_IN_FULL:
+        pace = [row["device"] for row in views.rows("step_verdicts", run_id)[:1]]
+        shown = [row for row in devices if row["device"] in pace]
+        shown = shown or sorted(devices, key=lambda row: row["busy_share"])[:DEVICES_SHOWN]
+    for activity in shown:
         device, (stretch,) = activity["device"], views.rows("stretch", run_id)
         lines += wrapped(_headline(activity, stretch), width)
-        is_few = len(devices) <= DEVICES_IN_FULL
-        if is_few or device == (views.rows("step_verdicts", run_id) or devices)[0]["device"]:
+        if len(devices) <= DEVICES_IN_FULL or activity is shown[0]:
             lines += _cause_lines([row for row in causes if row["device"] == device])
             lines += _gap_lines([row for row in gaps if row["device"] == device], width)
-    return lines
+    rest = len(devices) - len(shown)
+    return lines + [f"and {count_text(rest, 'more GPU')}, in the activity view"] * (rest > 0)
 
 
 def _headline(activity: Row, stretch: Row) -> str:
