@@ -36,9 +36,11 @@ def read_file(
 def project_run(
     tables: Mapping[str, pa.Table], source: Device, target: Device, assume: Assumptions = CENTRAL
 ) -> dict[str, pa.Table]:
-    """For a run in memory: its `runs`, `launches` and `metrics`, and perhaps `transfers`."""
+    """For a run in memory: its `runs`, `launches` and `metrics`, and what else it has."""
     (run,), launches = tables["runs"].to_pylist(), Launches([tables["launches"]])
-    subject = Subject(run, launches, lambda _: [tables["metrics"]], source)
+    subject = Subject(
+        run, launches, lambda _: [tables["metrics"]], source, tables.get("launch_floors")
+    )
     pieces = defaultdict(list)
     for view, table in projection_pieces(subject, tables.get("transfers"), target, assume):
         pieces[view].append(table.cast(SCHEMAS[view]))

@@ -12,6 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks.in_memory import project_run, read_file
+from warpmeter.analyses.operators import LAUNCH_FLOORS
+from warpmeter.analyses.operators.needs import need_of
 from warpmeter.analyses.projection.assumptions import CENTRAL, Assumptions
 from warpmeter.analyses.projection.launches import Launches
 from warpmeter.analyses.projection.pairing import partners, renumbered
@@ -23,7 +25,9 @@ from warpmeter.hardware.devices.cards import device_named, device_of_run
 from warpmeter.hardware.devices.lookup import find_device
 from warpmeter.outputs.terminal.layout import aligned, print_lines
 from warpmeter.sources.capture.run import tabulate
+from warpmeter.store.schemas import from_rows
 from warpmeter.support.columns import Reals, reals
+from warpmeter.support.operator_inputs import Tensor
 from warpmeter.workflows.projecting.accuracy import metric_sets
 
 Tables = Mapping[str, pa.Table]
@@ -37,6 +41,7 @@ FITS = [
     replace(CENTRAL, overlap=overlap, issue_efficiency=efficiency)
     for overlap, efficiency in itertools.product((1.5, 2, 2.5, 3), (0.75, 0.8, 0.85, 0.9, 1))
 ]
+OPERATORS = {"ln": "native_layer_norm", "softmax": "_softmax"}
 HEADER = ["kernels", "mean %", "worst %", "inside %", "interval +-%"]
 
 
@@ -152,17 +157,61 @@ def neusight_trials(folder: Path) -> list[Trial]:
     ours = tabulate(read_capture(CAPTURES / "operations-h100.zip"))
     groups = _rows_by(ours, "nvtx")
     published: dict[str, dict[str, float]] = {}
-    for path in sorted(folder.glob("*.csv")):
-        for row in csv.DictReader(path.read_text(encoding="utf-8").splitlines()):
-            if (name := f"{row['OPName']} {row['B']} {row['H']}") in groups:
-                published.setdefault(row["Device"], {})[name] = float(row["Latency"]) * 1e6
+    for gpu, rows in _published(folder).items():
+        published[gpu] = {n: float(row["Latency"]) * 1e6 for n, row in rows.items() if n in groups}
     return [
         Trial(
             ours, device.name, {name: groups[name] for name in times}, np.array([*times.values()])
         )
         for gpu, times in sorted(published.items())
-        if (device := device_named(gpu))
+        if times and (device := device_named(gpu))
     ]
+
+
+def shapes_trials(folder: Path) -> list[Trial]:
+    """NeuSight's times and shapes, with no counters, against samples/projection/operations.py."""
+    truth = tabulate(read_capture(CAPTURES / "operations-h100.zip"))
+    times = reals(truth["launches"], "duration_ns")
+    true = {name: np.median(times[rows]) for name, rows in _rows_by(truth, "nvtx").items()}
+    trials = []
+    for gpu, published in sorted(_published(folder).items()):
+        rows = {name: row for name, row in published.items() if name in true}
+        if not rows or not device_named(gpu):
+            continue
+        launches = [
+            {"launch": number, "kernel": row["Kernel Name"]}
+            | {"duration_ns": round(float(row["Latency"]) * 1e6)}
+            | {n.lower(): [int(row[f"{n} {axis}"]) for axis in "xyz"] for n in ("Grid", "Block")}
+            for number, row in enumerate(rows.values())
+        ]
+        tables = {
+            "runs": from_rows("runs", [{"run_id": gpu, "gpu": gpu, "origin": "imported"}]),
+            "launches": from_rows("launches", launches),
+            "metrics": from_rows("metrics", []),
+            "launch_floors": from_rows(LAUNCH_FLOORS, map(_needed, itertools.count(), rows)),
+        }
+        groups = {name: [number] for number, name in enumerate(rows)}
+        trials.append(Trial(tables, "h100", groups, np.array([true[name] for name in rows])))
+    return trials
+
+
+def _published(folder: Path) -> dict[str, dict[str, dict[str, str]]]:
+    """By card, and then by operation and shape."""
+    published: dict[str, dict[str, dict[str, str]]] = {}
+    for path in sorted(folder.glob("*.csv")):
+        for row in csv.DictReader(path.read_text(encoding="utf-8").splitlines()):
+            published.setdefault(row["Device"], {})[f"{row['OPName']} {row['B']} {row['H']}"] = row
+    return published
+
+
+def _needed(launch: int, name: str) -> dict[str, object]:
+    operation, *sizes = name.split()
+    tensor = Tensor("float32", tuple(map(int, sizes)))
+    takes_a_number = operation in ("addu", "mulu", "divu", "powu")
+    operator = OPERATORS.get(operation, operation[:3] if takes_a_number else operation)
+    need = need_of(operator, [tensor, 2 if takes_a_number else tensor])
+    figures = {name: getattr(need, name) for name in ("flops", "bytes", "cold_bytes", "precision")}
+    return {"launch": launch, **figures}
 
 
 def blackwell_trials(folder: Path) -> dict[str, Trial]:
@@ -239,6 +288,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     else:
         for trial in neusight_trials(arguments.neusight):
             add(f"NeuSight, h100 to {trial.target}", trial, {"warpmeter": trial.model()})
+        for trial in shapes_trials(arguments.neusight):
+            bare = {view: one for view, one in trial.tables.items() if view != "launch_floors"}
+            scores = {"shapes": trial.model(), "time alone": replace(trial, tables=bare).model()}
+            each = scores["shapes"] if arguments.kernels else None
+            tables.append(_table(f"NeuSight, {trial.source().name} to h100", scores, each))
     if not arguments.blackwell.is_dir():
         tables.append([f"The Blackwell pairs are not in {arguments.blackwell}: skipped."])
     else:

@@ -21,7 +21,7 @@ INTERNAL = {
     "host_spans",
     "messages",
     "rank_groups",
-    "operator_sites",
+    "operator_totals",
     "launch_floors",
     "trial_runs",
     "trial_offers",

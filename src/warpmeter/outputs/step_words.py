@@ -1,5 +1,6 @@
 """The stretch and the step in words, which the terminal and the report lay out."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from warpmeter.analyses.views import Row
@@ -75,8 +76,9 @@ def tracing_words(activity: Row) -> str:
 
 
 def achievements(step: Row) -> Iterator[str]:
+    yield from _needs(step)
     rates = []
-    if step["flops_per_s"] is not None:
+    if step["flops_per_s"] is not None and step["mfu"] is None:
         limit = "at most " * bool(step["flops_estimated"])
         flops = scaled_text(step["flops_per_s"], "FLOP/s")
         rates.append(limit + flops + _of(step["flops_share"], "the 16-bit tensor peak"))
@@ -88,6 +90,23 @@ def achievements(step: Row) -> Iterator[str]:
     if step["peak_memory_bytes"]:
         reserved = scaled_text(step["peak_memory_bytes"], "B")
         yield f"The program reserved {reserved} of device memory. How much is in use was not seen."
+
+
+def _needs(step: Row) -> Iterator[str]:
+    if step["floor_coverage"] is None:
+        return
+    covered = f"{math.floor(100 * step['floor_coverage'] + 1e-6)}% of its kernel time has a floor"
+    if step["floor_ns"] is None:
+        yield f"Only {covered}, which is too little to give the step one."
+        return
+    floor = time_text(step["floor_ns"])
+    yield f"Its floor is {floor}: the least that these operators take on this card ({covered})."
+    if step["mfu"] is not None:
+        work, peak = scaled_text(step["model_flops"], "FLOP"), step["model_peak"]
+        yield (
+            f"Its model FLOPs utilisation is {100 * step['mfu']:.2g}%: {work} a step, against a "
+            f"peak of {scaled_text(peak, 'FLOP/s')} at their precision."
+        )
 
 
 def _of(share: float | None, peak: str) -> str:

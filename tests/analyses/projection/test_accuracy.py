@@ -50,6 +50,13 @@ def test_other_architectures_are_within_ten_percent_of_the_published_times(share
     assert max(errors.values()) <= 10
 
 
+def test_shapes_without_counters_carry_published_times_to_an_h100(shared):
+    trials = benchmark.shapes_trials(shared / "projection" / "neusight")
+    scores = {trial.source().name: trial.model() for trial in trials}
+    assert scores["a100-pcie-40gb"].errors.mean() < 10
+    assert all(score.errors.mean() < 15 and score.inside > 90 for score in scores.values())
+
+
 @BOTH_WAYS
 @pytest.mark.parametrize("accuracy", ["low", "medium", "high"])
 def test_kernels_for_every_bound_keep_the_documented_error(pair, accuracy):

@@ -1,6 +1,6 @@
 """An experiment's cells, and their kernels and other groups. Each figure is a median of repeats."""
 
-from warpmeter.analyses.kernels import CALLERS, FIGURES, VALUES
+from warpmeter.analyses.kernels import CALLERS, FIGURES, FLOORS, VALUES
 from warpmeter.analyses.registry import Analysis
 from warpmeter.store.schemas.types import FLAG, INTEGER, REAL, TEXT, TEXTS, Columns
 
@@ -24,7 +24,7 @@ CELLS: Columns = {
 }
 KERNELS: Columns = {**CELL, "kernel": TEXT, **_FIGURES, **CALLERS}
 KERNEL_METRICS: Columns = {**CELL, "kernel": TEXT, **VALUES, **_OVER_RUNS}
-GROUPS: Columns = {**CELL, **_GROUP, **_FIGURES}
+GROUPS: Columns = {**CELL, **_GROUP, **_FIGURES, **FLOORS}
 GROUP_METRICS: Columns = {**CELL, **_GROUP, **VALUES, **_OVER_RUNS}
 
 # What `repeats.cells_of` reads.
@@ -33,7 +33,7 @@ CELL_INPUTS = ("run_groups", "shapes", "stretch")
 ANALYSES = (
     Analysis(
         name="cells",
-        version=3,
+        version=4,
         per="experiment",
         reads=(*CELL_INPUTS, "run_group_metrics", "shape_metrics", "projection_devices"),
         writes={

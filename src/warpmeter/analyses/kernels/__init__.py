@@ -30,6 +30,9 @@ FIGURES: Columns = {
     "launches_outside": INTEGER,
     "outside_ns": REAL,
 }
+FLOORS: Columns = dict.fromkeys(
+    ("floor_ns", "above_ns", "over_floor", "floor_coverage", "needed_bytes", "over_bytes"), REAL
+)
 CALLERS: Columns = dict.fromkeys(("nvtx", "operators", "modules", "lines"), TEXT)
 VALUES: Columns = {
     "metric": TEXT,
@@ -61,7 +64,7 @@ VIEWS: dict[str, Columns] = {
         "counted_ns": REAL,
     },
     "shape_metrics": {**_SHAPE, **VALUES},
-    "run_groups": {**_GROUP, **FIGURES, **CALLERS, "backward_ns": REAL},
+    "run_groups": {**_GROUP, **FIGURES, **CALLERS, **FLOORS, "backward_ns": REAL},
     "run_group_metrics": {**_GROUP, **VALUES},
     "kernel_callers": {
         **dict.fromkeys(("run_id", "kernel", "operator", "module", "line"), TEXT),
@@ -84,9 +87,12 @@ VIEWS: dict[str, Columns] = {
 ANALYSES = (
     Analysis(
         name="kernels",
-        version=5,
+        version=6,
         per="run",
-        reads=("launches", "launch_steps", "steps", "metrics", "derived", "shared_memory"),
+        reads=(
+            *("launches", "launch_steps", "launch_floors", "steps"),
+            *("metrics", "derived", "shared_memory"),
+        ),
         writes=VIEWS,
         compute="warpmeter.analyses.kernels.run:summarize",
         needs=("launches", "metrics"),

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from warpmeter.analyses.kernels import UNNAMED, VIEWS, figures, values
 from warpmeter.analyses.kernels.atoms import OWNED, read_members
+from warpmeter.analyses.kernels.floors import with_floors
 from warpmeter.analyses.kernels.readings import read_values
 from warpmeter.analyses.resources.groups import watches_dram
 from warpmeter.analyses.sql import Sql, as_view, beside
@@ -40,6 +41,8 @@ def summarize(run: StoredRun) -> Iterator[Piece]:
         rows = sql(figures.FIGURES)
         if watches_dram(catalog):
             rows = _with(rows, values.verdicts(sql, run, shapes, catalog))
+        if run.count("launch_floors"):
+            rows = with_floors(sql, rows)
         if has_callers or names["nvtx"].to_pylist() != [UNNAMED["nvtx"]]:
             rows = _with(rows, sql(figures.PLACES_OF_KERNELS))
         yield from by_kind(rows, "run_groups", "shapes")

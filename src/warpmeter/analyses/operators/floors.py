@@ -37,17 +37,20 @@ def floor_ns(need: Need, device: Device) -> float:
 
 
 def floor_and_limit(need: Need, device: Device) -> tuple[float, str]:
-    rate = peak_flops(device, need.precision)
-    if need.precision.startswith("tensor"):
-        rate *= device.tensor_clock_share * device.library_efficiency
     times = {
-        "arithmetic": 1e9 * need.flops / need.shortcut / rate,
+        "arithmetic": 1e9 * need.flops / need.shortcut / sustained_flops(device, need.precision),
         "dram": 1e9 * dram_bytes(need.bytes, need.cold_bytes, device) / memory_rate(device, "dram"),
         "l2": 1e9 * need.bytes / memory_rate(device, "l2"),
     }
     limit = max(times, key=times.__getitem__)
     work_ns = float(times[limit])
     return device.launch_floor + work_ns, limit if work_ns > device.launch_floor else "launch"
+
+
+def sustained_flops(device: Device, precision: str) -> float:
+    """Busy tensor cores draw so much power that the clock drops."""
+    share = device.tensor_clock_share * device.library_efficiency
+    return peak_flops(device, precision) * (share if precision.startswith("tensor") else 1)
 
 
 def peak_flops(device: Device, precision: str) -> float:

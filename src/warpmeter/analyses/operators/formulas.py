@@ -4,6 +4,7 @@ A formula raises TypeError or ValueError for arguments that it was not written f
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from math import prod
 from typing import Any
 
@@ -169,7 +170,12 @@ def _tensors(argument: Any) -> Iterator[Tensor]:
 
 
 def _each(tensor: Tensor) -> int:
-    return size(Tensor(tensor.type, ()))
+    return _bytes_of(tensor.type)
+
+
+@cache
+def _bytes_of(kind: str | None) -> int:
+    return size(Tensor(kind, ()))
 
 
 def _unit(tensor: Tensor) -> str:

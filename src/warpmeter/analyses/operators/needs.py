@@ -38,8 +38,8 @@ def need_of(
         entry = dict(_entries().get(operator.removeprefix("aten::").rstrip("_"), {}))
     if not entry:
         return "no-formula"
-    types = (kind for mark, kind in _TYPES_IN_NAMES.items() if re.search(mark, " ".join(kernels)))
-    if any(_lacks_type(one) for one in arguments):
+    if any(map(_lacks_type, arguments)):
+        types = (name for mark, name in _TYPES_IN_NAMES.items() if re.search(mark, str(kernels)))
         arguments = retyped(arguments, None, next(types, None))
     try:
         need = _evaluate(entry, arguments)

@@ -31,6 +31,7 @@ KERNEL_PROJECTIONS: Columns = {
     "bound": TEXT,
 }
 CELL_PROJECTIONS: Columns = {**CELL, **_PAIR, **_LAUNCHES, "validated_on": TEXT, "unchanged": FLAG}
+STEP_PROJECTIONS: Columns = {**CELL, "target": TEXT, **_TIMES}
 TRANSFER_PROJECTIONS: Columns = {
     **CELL,
     "direction": TEXT,
@@ -43,15 +44,17 @@ TRANSFER_PROJECTIONS: Columns = {
 ANALYSES = (
     Analysis(
         name="projection",
-        version=3,
+        version=4,
         per="experiment",
         reads=(
             *(*CELL_INPUTS, "kernels", "launches", "launch_steps", "transfers"),
             *("projections", "projected_transfers", "projection_devices"),
+            *("step_verdicts", "calls"),
         ),
         writes={
             "kernel_projections": KERNEL_PROJECTIONS,
             "cell_projections": CELL_PROJECTIONS,
+            "step_projections": STEP_PROJECTIONS,
             "transfer_projections": TRANSFER_PROJECTIONS,
         },
         compute="warpmeter.analyses.projection.summary:summarize",

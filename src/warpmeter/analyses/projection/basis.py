@@ -8,8 +8,8 @@ from warpmeter.support.columns import Integers
 from warpmeter.support.unknowns import sum_known
 
 # From least to most. The last three are the accuracy levels.
-BASES = ("time", "partial", "sampled", "low", "medium", "high")
-TIME_ONLY, SAMPLED = BASES.index("time"), BASES.index("sampled")
+BASES = ("time", "shapes", "partial", "sampled", "low", "medium", "high")
+TIME_ONLY, SHAPES, SAMPLED = map(BASES.index, ("time", "shapes", "sampled"))
 
 
 def basis_of(work: Work) -> Integers:

@@ -28,6 +28,7 @@ _LOWER_IS_BETTER = ("dram_latency", "l2_latency", "launch_floor")
 # By basis: how many margins, and how much of the way to the extremes of `other_waits`.
 _DOUBT = {
     "time": (4.0, 1.0),
+    "shapes": (2.0, 0.8),
     "partial": (2.0, 0.8),
     "sampled": (2.0, 0.8),
     "low": (1.1, 0.5),

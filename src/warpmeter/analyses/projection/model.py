@@ -69,7 +69,7 @@ def estimate(
     scales["atomic"] = np.where(spread, scales["l2_requests"], scales["atomic"])
     parts = {name: before.parts[name] * scale for name, scale in scales.items()}
 
-    extra = extra_dram_bytes(work, source, target, assume.reuse)
+    extra = extra_dram_bytes(work, source, target, assume.reuse) + work.uncached_bytes
     missed = extra_reads(work, source, target, assume.reuse)
     parts["dram"] = np.maximum(parts["dram"] + 1e9 * extra / memory_rate(target, "dram"), 0)
     busy = Breakdown(parts, before.overlap)
@@ -94,7 +94,7 @@ def estimate(
         rates["l2"] = source.l2_bandwidth / target.l2_bandwidth
         # What is no part of a retuned launch's problem stays NaN.
         there = {n: (work.seen.busy_ns[n] + 0 * own) * rates[n] for n, own in work.busy_ns.items()}
-        there["dram"] = 1e9 * np.maximum(work.dram_bytes + extra, 0) / target.dram_bandwidth
+        there["dram"] = 1e9 * np.maximum(work.seen.dram_bytes + extra, 0) / target.dram_bandwidth
         clock_hz = work.clock_hz / slower_clock
         return replace(work.seen, duration_ns=ns, clock_hz=clock_hz, busy_ns=there)
 
@@ -111,7 +111,8 @@ def _least_sms(work: Work, source: Device) -> Reals:
 def _clock(work: Work, device: Device) -> Reals:
     """A card lowers its clock when the work draws more than its power limit."""
     busy = sum_known(work.busy_ns["tensor"], _ISSUE_POWER * work.busy_ns["issue"])
-    power = first_known(busy / work.duration_ns, 0).clip(device.tensor_clock_share, 1)
+    power = np.where(work.at_full_power, 1, first_known(busy / work.duration_ns, 0))
+    power = power.clip(device.tensor_clock_share, 1)
     return np.asarray(device.sm_clock * device.tensor_clock_share / power)
 
 

@@ -1,7 +1,7 @@
 """One run's launches and copies in scope, projected onto one target."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,8 @@ def projection_pieces(
     source = subject.device
     identity = {**subject.identity, "target": target.name}
     notes, verdicts = Notes(subject, target), []
-    for batch in subject.batches(subject.modelled):
+    for counted_batch in subject.batches(subject.modelled):
+        batch = replace(counted_batch, work=subject.work_for(counted_batch, target))
         central = estimate(batch.work, batch.geometry, source, target, assume)
         flags = carry_over.flags(batch.launches, batch.work, batch.geometry, source, target)
         verdicts.append(_verdicts(subject, batch, central, flags, target, assume))

@@ -12,13 +12,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from warpmeter.analyses.projection.basis import TIME_ONLY, basis_of
+from warpmeter.analyses.projection.basis import SHAPES, TIME_ONLY, basis_of
 from warpmeter.analyses.projection.launches import Launches
+from warpmeter.analyses.projection.needed import with_needs
 from warpmeter.analyses.projection.work import Work, read_work
 from warpmeter.analyses.resources.counters import Counters
 from warpmeter.analyses.resources.geometry import Geometry, read_geometry
 from warpmeter.hardware.devices.device import Device
-from warpmeter.support.columns import MISSING, Integers, integers, reals
+from warpmeter.support.columns import MISSING, Integers, integers, positions, reals
 from warpmeter.support.row_keys import combined_keys, row_keys
 
 SHAPE = ("kernel", "grid", "block")
@@ -45,8 +46,14 @@ class Batch:
 
 class Subject:
     def __init__(
-        self, run: Mapping[str, Any], launches: Launches, metrics: Metrics, device: Device
+        self,
+        run: Mapping[str, Any],
+        launches: Launches,
+        metrics: Metrics,
+        device: Device,
+        needs: pa.Table | None = None,
     ) -> None:
+        """`needs` is the view `launch_floors`."""
         self.identity = {name: run[name] for name in ("run_id", "origin")}
         self.device = device
         self.launches = launches
@@ -59,6 +66,15 @@ class Subject:
         shape_of_kind, first = row_keys(launches.kinds, SHAPE)
         self.shapes = launches.kinds.take(first)
         self.shape = shape_of_kind[launches.kind]
+        self._needs = needs.filter(needs["bytes"].is_valid()) if needs else None
+        known = integers(self._needs, "launch") if self._needs else np.empty(0, np.int64)
+        self._need = positions(known, launches.number)
+
+    def work_for(self, batch: Batch, target: Device) -> Work:
+        if not self._needs:
+            return batch.work
+        rows: Any = pa.array(row := self._need[batch.rows], mask=row == MISSING)
+        return with_needs(batch.work, self._needs.take(rows), self.device, target)
 
     def batches(self, rows: Integers | None = None) -> Iterator[Batch]:
         """Of all launches, unless `rows` names some."""
@@ -78,11 +94,14 @@ class Subject:
         basis = np.full(len(self.launches), TIME_ONLY, np.int8)
         for batch in self.batches(self._counted):
             basis[batch.rows] = basis_of(batch.work)
+        # Counters of a launch of the same kernel and shape say more than the operator's shapes.
+        is_counted = np.bincount(self.shape, basis != TIME_ONLY, len(self.shapes)) > 0
+        basis[(self._need != MISSING) & ~is_counted[self.shape]] = SHAPES
         return basis
 
     @cached_property
     def modelled(self) -> Integers:
-        """Those with counters, and those of a shape of which none has any."""
+        """Those with counters or needs, and those of a shape of which none has any."""
         timed = ~np.isnan(self.duration_ns)
         counted = timed & (self.basis != TIME_ONLY)
         shape_is_counted = np.bincount(self.shape, counted, len(self.shapes)) > 0

@@ -9,7 +9,13 @@ from typing import Any
 import pyarrow as pa
 
 from warpmeter.analyses.cells.repeats import cells_of
-from warpmeter.analyses.projection import CELL_PROJECTIONS, KERNEL_PROJECTIONS, TRANSFER_PROJECTIONS
+from warpmeter.analyses.projection import (
+    CELL_PROJECTIONS,
+    KERNEL_PROJECTIONS,
+    STEP_PROJECTIONS,
+    TRANSFER_PROJECTIONS,
+)
+from warpmeter.analyses.projection.steps import step_projections
 from warpmeter.analyses.projection.transfers import TRANSFER_COLUMNS, project_transfers
 from warpmeter.analyses.projection.validation import listed, validation
 from warpmeter.analyses.sql import query
@@ -81,6 +87,10 @@ _OF_COPIES = f"""
     )
     SELECT * EXCLUDE (place), {_SPEEDUP} FROM medians ORDER BY target, place
 """
+_OF_STEPS = f"""
+    SELECT *, {_SPEEDUP} FROM (SELECT target, median({_TIMES}) FROM stepped GROUP BY target)
+    ORDER BY target
+"""
 
 
 def summarize(experiment: StoredExperiment) -> Iterator[tuple[str, pa.Table]]:
@@ -97,7 +107,10 @@ def summarize(experiment: StoredExperiment) -> Iterator[tuple[str, pa.Table]]:
         rows = query(_OF_A_CELL, repeats=pa.concat_tables(repeats)).to_pylist()
         copies = query(_OF_COPIES, copied=pa.concat_tables(map(_copies, runs))).to_pylist()
         wholes = [row | _pair(runs[0], row) for row in rows if row["whole"]]
+        if steps := [row for run in runs for row in step_projections(run)]:
+            steps = query(_OF_STEPS, stepped=pa.Table.from_pylist(steps)).to_pylist()
         for view, columns, own in (
+            ("step_projections", STEP_PROJECTIONS, steps),
             ("cell_projections", CELL_PROJECTIONS, wholes),
             ("kernel_projections", KERNEL_PROJECTIONS, [r for r in rows if not r["whole"]]),
             ("transfer_projections", TRANSFER_PROJECTIONS, copies),

@@ -8,7 +8,7 @@ import pyarrow as pa
 from warpmeter.analyses.resources import work as counted
 from warpmeter.analyses.resources.counters import Counters
 from warpmeter.hardware.devices.device import Device
-from warpmeter.support.columns import Flags, codes
+from warpmeter.support.columns import Flags, Reals, codes
 from warpmeter.support.library_kernels import of_kind
 
 # Below this share of its clock, a card was locked or throttled rather than merely busy.
@@ -26,6 +26,10 @@ class Work(counted.Work):
     maybe_retuned: Flags
     for_tensors: Flags
     """support/library_kernels.toml says what these four mean."""
+    uncached_bytes: Reals | float = 0
+    """What the target's L2 adds to DRAM's traffic, where only the shapes tell."""
+    at_full_power: Flags | bool = False
+    """The shapes call for more tensor time than memory time."""
 
     def ran_slow(self, device: Device) -> Flags:
         return self.clock_hz < _SLOW_CLOCK * device.sm_clock

@@ -74,6 +74,7 @@ STEP_VERDICTS: Columns = {
     **dict.fromkeys(("untraced_ns", "profiling_ns", "unseen_ns", "p99_ns"), REAL),
     "untraced_steps": INTEGER,
     "kinds": INTEGER,
+    **dict.fromkeys(("floor_ns", "floor_coverage", "model_flops", "model_peak", "mfu"), REAL),
 }
 STEP_PARTS: Columns = {
     "run_id": TEXT,
@@ -105,12 +106,12 @@ SLOW_STEPS: Columns = {
 ANALYSES = (
     Analysis(
         name="timeline",
-        version=12,
+        version=13,
         per="run",
         reads=(
             *(*WORK_VIEWS, "calls", "host_spans", "untraced_steps", "metrics", "shapes"),
             *("stretch", "stretch_spans", "steps", "launch_steps", "windows"),
-            *("collectives", "processes"),
+            *("collectives", "processes", "operator_totals"),
         ),
         writes={
             "activity": ACTIVITY,

@@ -19,6 +19,7 @@ from warpmeter.analyses.timeline.gaps import Gaps, holes_of
 from warpmeter.analyses.timeline.host import Host
 from warpmeter.analyses.timeline.idle_causes import idle_causes
 from warpmeter.analyses.timeline.kinds import slow_steps, step_kinds, without_waits
+from warpmeter.analyses.timeline.needed import add_floors
 from warpmeter.analyses.timeline.rates import Shapes
 from warpmeter.analyses.timeline.steps import Steps, read_steps
 from warpmeter.analyses.timeline.unseen import unseen_holes
@@ -83,6 +84,7 @@ def analyse(run: StoredRun) -> Iterator[Piece]:
     findings += [host_bound[min(host_bound)]] if host_bound else []
     yield from compare_ranks(run, peers, names)
     yield spread_piece(verdicts, **run.identity)
+    add_floors(run, verdicts)
     # The first is the one that sets the pace.
     verdicts.sort(key=lambda row: (-(row.get("waited_for_ns") or 0), -row["kernels_ns"]))
     common = {name: stretch[name] for name in ("name", "found_by")}

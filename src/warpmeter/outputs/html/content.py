@@ -10,6 +10,7 @@ from warpmeter.outputs.html.cells import report_cells
 from warpmeter.outputs.html.groups import group_table
 from warpmeter.outputs.html.kernels import kernel_tables
 from warpmeter.outputs.html.matrix import matrix
+from warpmeter.outputs.html.operators import floor_table
 from warpmeter.outputs.html.passed_on import PassedOnViews
 from warpmeter.outputs.html.roofline import roofline_chart
 from warpmeter.outputs.html.source import source_listings
@@ -63,6 +64,7 @@ def gather(results: Results, experiment: Experiment) -> Content:
         "speedups": speedups,
         "ranking": ranking,
         "trials": trial_table(views),
+        "floors": floor_table(views, cells),
         "operators": group_table(views, cells, "operator", "operators"),
         "python_lines": group_table(views, cells, "line", "python_lines"),
         "transfers": memory.transfer_table(views, cells),

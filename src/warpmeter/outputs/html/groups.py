@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from warpmeter.analyses.kernels import FLOORS
 from warpmeter.analyses.resources import VERDICT, bound_notes
 from warpmeter.analyses.views import Views
 from warpmeter.outputs.formats import GroupBy
@@ -18,13 +19,19 @@ FIGURES = (
 def group_table(views: Views, cells: Sequence[ReportCell], kind: GroupBy, name: str) -> t.Table:
     groups = Groups(views, kind)
     rows = [
-        cell.keys | {figure: group[figure] for figure in ("name", *FIGURES)}
+        cell.keys | {figure: group[figure] for figure in ("name", *FIGURES, *FLOORS)}
         for cell in cells
-        for group in groups.of_cell(cell.row)
+        for group in sorted(groups.of_cell(cell.row), key=_by_time_above_floor)
     ]
     short = short_labels((row["name"] for row in rows), kind, t.NAME_WIDTH)
     first = t.Column("name", kind.capitalize(), "place", short.__getitem__)
-    return t.Table(name, [first, *figure_columns(rows)], rows, figure_notes(rows, cells))
+    floors = [
+        t.time("above_ns", "Above floor"),
+        t.factor("over_floor", "Time over floor"),
+        *[t.share("floor_coverage", "Has a floor")] * any(map(_lacks_floors, rows)),
+        t.factor("over_bytes", "DRAM bytes over needed"),
+    ]
+    return t.Table(name, [first, *figure_columns(rows), *floors], rows, figure_notes(rows, cells))
 
 
 def figure_columns(rows: Sequence[t.Row]) -> list[t.Column]:
@@ -52,6 +59,14 @@ def figure_notes(rows: Sequence[t.Row], cells: Sequence[ReportCell]) -> list[str
         lone = len(cells) == 1 and outside_text(cells[0].groups.stretch(cells[0].row))
         notes.append(lone or "Launches outside a cell's steady steps are left out.")
     return notes
+
+
+def _by_time_above_floor(group: t.Row) -> tuple[bool, float]:
+    return group["above_ns"] is None, -(group["above_ns"] or 0)
+
+
+def _lacks_floors(row: t.Row) -> bool:
+    return bool(coverage_mark({"coverage": row["floor_coverage"]}))
 
 
 def _is_partial(rows: Sequence[t.Row]) -> bool:

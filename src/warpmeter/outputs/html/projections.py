@@ -13,11 +13,18 @@ def kernel_projections(views: Views, cells: Sequence[ReportCell]) -> t.Table:
 
 def speedups(views: Views, cells: Sequence[ReportCell]) -> t.Table:
     rows = _rows(views, "cell_projections", cells)
+    steps = {(row["cell_id"], row["target"]): row for row in views.rows("step_projections")}
+    for cell in cells:
+        for row in (row for row in rows if row["run_id"] == cell.run_id):
+            step = steps.get((cell.row["cell_id"], row["target"]), {})
+            row |= {f"step_{name}": step.get(name) for name in ("measured_ns", "projected_ns")}
     sampled = t.Column("sampled", "Counters are", show=lambda v: "sampled" if v else "counted")
     columns = [
         t.CELL,
         t.Column("source", "From"),
         t.Column("target", "To"),
+        t.time("step_measured_ns", "Step"),
+        t.time("step_projected_ns", "Step, projected"),
         t.time("measured_ns", "Kernel time"),
         t.time("projected_ns", "Projected"),
         t.time("low_ns", "At least"),

@@ -24,6 +24,7 @@ _KERNELS_SHOWN = 15
 _CELLS_IN_FULL = 4
 _TIMES = ("measured", "projected", "interval", "speed-up")
 _HOST_NOTE = "Host time is not modelled: the whole program changes less than its kernels do."
+_STEP_NOTE = "In the step, the host's work, copies and collectives take as long as they did."
 _MARKS = {
     "projection-instructions": "rewrite",
     "projection-shared-memory": "rewrite",
@@ -48,17 +49,18 @@ def print_projection(views: Views, targets: Collection[str] | None = None) -> No
     if len({pair["cell_id"] for pair in pairs}) > _CELLS_IN_FULL:
         print_lines(_overview(pairs, labels), wrapped(_HOST_NOTE, terminal_width()))
         return
-    kernels, transfers = (
+    kernels, transfers, steps = (
         grouped(views.rows(f"{kind}_projections"), "cell_id", "target")
-        for kind in ("kernel", "transfer")
+        for kind in ("kernel", "transfer", "step")
     )
     sections: list[list[str]] = []
     for pair in pairs:
         key = pair["cell_id"], pair["target"]
+        caveats = _caveats(pair, _STEP_NOTE if steps[key] else _HOST_NOTE)
         sections += [
-            [_title(pair, labels[pair["cell_id"]]), *_totals(pair, transfers[key])],
+            [_title(pair, labels[pair["cell_id"]]), *_totals(pair, steps[key], transfers[key])],
             _kernels([kernel for kernel in kernels[key] if kernel["timed"]]),
-            wrapped(_stretch_note(views, runs[pair["cell_id"]]) + _caveats(pair), terminal_width()),
+            wrapped(_stretch_note(views, runs[pair["cell_id"]]) + caveats, terminal_width()),
         ]
     if sections:
         print_lines(*sections)
@@ -104,11 +106,12 @@ def _amount(row: Row, column: str) -> str:
     return scaled_text(row[column], "B" if column.endswith("bytes") else "").strip()
 
 
-def _totals(pair: Row, transfers: Sequence[Row]) -> list[str]:
+def _totals(pair: Row, steps: Sequence[Row], transfers: Sequence[Row]) -> list[str]:
     count = count_text(pair["launches"], "launch")
     if pair["timed"] < pair["launches"]:
         count = f"{pair['timed']:,} of {count}"
-    rows = [["", "", *_TIMES], ["kernels", count, *_times(pair)]]
+    rows = [["", "", *_TIMES], *(["a step", "", *_times(step)] for step in steps)]
+    rows.append(["kernels", count, *_times(pair)])
     for row in transfers:
         direction = (row["direction"] or "other copies").replace("_", " ")
         rows.append([direction, _amount(row, "bytes"), *_times(row)])
@@ -138,14 +141,14 @@ def _stretch_note(views: Views, run_id: str) -> str:
     )
 
 
-def _caveats(pair: Row) -> str:
+def _caveats(pair: Row, host: str) -> str:
     if pair["unchanged"]:
-        return f"The target is the source, so these are the measured times. {_HOST_NOTE}"
+        return f"The target is the source, so these are the measured times. {host}"
     if pair["sampled"]:
-        return f"{_HOST_NOTE} The counters were sampled: the accuracy is low, and not validated."
+        return f"{host} The counters were sampled: the accuracy is low, and not validated."
     if not pair["validated_on"]:
-        return f"{_HOST_NOTE} This pair of devices has not been validated."
-    notes = [_HOST_NOTE, f"This pair was validated on {pair['validated_on']}."]
+        return f"{host} This pair of devices has not been validated."
+    notes = [host, f"This pair was validated on {pair['validated_on']}."]
     if not pair["validated"]:
         covered = (
             f"{pair['validated_launches']:,} of these {count_text(pair['launches'], 'launch')}"

@@ -51,6 +51,7 @@ def group_lines(cell: Row, groups: Groups, ranges: Groups, width: int) -> list[s
     listed = shown[:LISTED_GROUPS]
     values = [groups.metrics(group) for group in listed]
     columns, inline = _metric_columns(values)
+    columns = _floors(listed) + columns
     views = (
         ("kernels", "kernel_metrics") if groups.kind == "kernel" else ("groups", "group_metrics")
     )
@@ -123,6 +124,22 @@ def _bounds(groups: Sequence[Row]) -> list[Column]:
     return [("bound", bounds), ("of peak", list(map(_of_peak, groups)))]
 
 
+def _floors(groups: Sequence[Row]) -> list[Column]:
+    def cell(group: Row, name: str, show: Callable[[float], str]) -> str:
+        mark = coverage_mark({"coverage": group["floor_coverage"]}) * (name == "over_floor")
+        return NO_VALUE if group[name] is None else show(group[name]) + mark
+
+    return [
+        (title, [cell(group, name, show) for group in groups])
+        for title, name, show in (
+            ("floor", "floor_ns", time_text),
+            ("over", "over_floor", "{:.2f}x".format),
+            ("moved", "over_bytes", "{:.2f}x".format),
+        )
+        if any(group.get(name) is not None for group in groups)
+    ]
+
+
 def _of_peak(group: Row) -> str:
     if group["share_of_peak"] is None:
         return NO_VALUE
@@ -146,6 +163,13 @@ def _notes(cell: Row, groups: Sequence[Row], values: Sequence[Sequence[Row]]) ->
     if not all(group["launches"] for group in groups):
         notes.append(f"`{OUTSIDE}` marks what was counted, but ran only there.")
     notes += bound_notes(groups)
+    if any(group.get("floor_ns") for group in groups):
+        moved = any(group["over_bytes"] is not None for group in groups)
+        notes.append(
+            "`over` is the time over the floor, the least that the work takes on this card. "
+            + "`moved` is DRAM traffic over the bytes needed. " * moved
+            + "Each shape is in the operators view."
+        )
     if any(group["timed"] < group["launches"] for group in groups):
         notes.append("Times leave out the launches without one.")
     every = [one for own in values for one in own]

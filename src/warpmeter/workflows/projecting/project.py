@@ -10,6 +10,7 @@ import pyarrow as pa
 from warpmeter.analyses.cells import surveys
 from warpmeter.analyses.projection import pairing
 from warpmeter.analyses.projection.launches import LAUNCH_COLUMNS, Launches
+from warpmeter.analyses.projection.needed import NEED_COLUMNS
 from warpmeter.analyses.projection.notes import name_kernels
 from warpmeter.analyses.projection.run import Pieces, projection_pieces
 from warpmeter.analyses.projection.subject import Subject
@@ -31,7 +32,7 @@ from warpmeter.support.model import digest
 
 # The name under which a run keeps what does not depend on the target.
 _ANY_TARGET = "projection"
-_INPUTS = ("runs", "launches", "metrics", "transfers")
+_INPUTS = ("runs", "launches", "metrics", "transfers", "launch_floors")
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,8 @@ def _candidate(run: StoredRun, extras: Sequence[StoredRun], device: Device | Non
         for extra, partner in joined:
             yield from pairing.renumbered(extra.batches("metrics", columns), partner)
 
-    return _Candidate(run, Subject(run.row, launches, metrics, device), notes)
+    needs = run.read("launch_floors", NEED_COLUMNS)
+    return _Candidate(run, Subject(run.row, launches, metrics, device, needs), notes)
 
 
 def _adds_to(extra: StoredRun, run: StoredRun) -> bool:
