@@ -5,6 +5,7 @@ from planted_secrets import holders
 from warpmeter.analyses.views import Views
 from warpmeter.sources.imports.reading import job_name
 from warpmeter.store.results import Results
+from warpmeter.support.errors import InputError
 from warpmeter.workflows.importing import import_files
 
 
@@ -21,6 +22,8 @@ from warpmeter.workflows.importing import import_files
         ("trace_10.json trace_20.json", "trace"),
         ("trace_step_10.json trace_step20.json", "trace_step"),
         ("vit_2025-01-31_12-00-59.json vit_20250201T0930.json vit-20250202.json", "vit"),
+        ("dp0_pp0_tp0_dcp0_ep0_rank0.1712345678901.pt.trace.json.gz dp1_pp0_tp3.json", "vllm"),
+        ("warm_dp0_pp0_tp0_dcp0_ep0_rank0.1712345678901.pt.trace.json", "warm"),
         ("batch32.json batch32.pt.trace.json.gz", "batch32"),
         ("llama_70.json", "llama_70"),
     ],
@@ -56,3 +59,39 @@ def test_traces_of_one_job_are_repeats_of_its_ranks_and_name_no_host(tmp_path):
     assert sorted(row["launches"] for row in views.rows("runs")) == [1, 2, 2, 2]
     assert sorted(len(cell["run_ids"]) for cell in views.rows("cells")) == [1, 3]
     assert not holders(results.root, "node-")
+
+
+def test_a_vllm_folder_is_one_run_of_its_workers_without_the_front_end(tmp_path):
+    ending = "1712345678000000000.pt.trace.json"
+    front = tmp_path / f"node-7_4711.async_llm.{ending}"
+    pytorch_trace(front, [event("cpu_op", "aten::add", 0, 1)])
+    results = Results(tmp_path / "results")
+    with pytest.raises(InputError, match=r"async_llm.*: the trace has no GPU work"):
+        import_files([tmp_path], results)
+
+    for rank in (0, 1):
+        worker = tmp_path / f"dp0_pp0_tp{rank}_dcp0_ep{rank}_rank{rank}.{ending}"
+        job = {"rank": rank, "world_size": 2}
+        pytorch_trace(worker, [kernel("gemm", rank, 50, 1)], distributedInfo=job)
+        (tmp_path / f"profiler_out_{rank}.txt").write_text("Name  Self CPU %  Self CPU\n")
+    views = Views(results, import_files([tmp_path], results))
+    assert [(row["program"], row["launches"]) for row in views.rows("runs")] == [("vllm", 2)]
+    notes = {row["code"]: row["evidence"] for row in views.rows("findings")}
+    assert notes["import-left-out"] == f"4711.async_llm.{ending}"
+    assert not holders(results.root, "node-")
+
+
+@pytest.mark.parametrize(
+    ("card", "sm_count"),
+    [
+        ({"numSms": 132, "maxThreadsPerMultiprocessor": 2048}, 132),
+        # As torch/profiler/_chrome_trace_export.py of PyTorch 2.13 and 2.14 writes it.
+        ({"maxThreadsPerMultiprocessor": 132}, 132),
+        ({"maxThreadsPerMultiprocessor": 2048}, None),
+    ],
+)
+def test_the_number_of_sms_is_read_from_either_of_pytorchs_exports(tmp_path, card, sm_count):
+    card = {"id": 0, "name": "NVIDIA H200", "computeMajor": 9, "computeMinor": 0, **card}
+    path = pytorch_trace(tmp_path / "t.json", [kernel("gemm", 0, 50, 1)], deviceProperties=[card])
+    results = Results(tmp_path / "results")
+    assert Views(results, import_files([path], results)).rows("runs")[0]["sm_count"] == sm_count

@@ -11,6 +11,7 @@ from warpmeter.sources.exported.reader import described_runs, read_exported
 from warpmeter.sources.imports.kept import add_facts
 from warpmeter.sources.imports.opening import Opened, opened
 from warpmeter.sources.kineto.events import KinetoReader
+from warpmeter.sources.ncu.export import NoWorkError
 from warpmeter.sources.ncu.files import load
 from warpmeter.sources.ncu.numbers import DecimalMark
 from warpmeter.sources.ncu.run import ImportedFile, read_content
@@ -18,13 +19,17 @@ from warpmeter.sources.nsys.reader import read_nsys
 from warpmeter.sources.traces.chrome import ChromeFile
 from warpmeter.sources.traces.run import jobs, run_pieces
 from warpmeter.sources.traces.trace import Trace
+from warpmeter.support.errors import InputError
+from warpmeter.support.findings import finding
 from warpmeter.support.model import digest
 from warpmeter.support.redaction import Secrets
 from warpmeter.support.redaction.tables import redacted
 
 _ENDINGS = (".gz", ".json", ".sqlite", ".trace", ".pt")
 # `tensorboard_trace_handler` writes WORKER.TIME.pt.trace.json. Its worker is HOST_PID by default.
-_HOST = re.compile(r".+_(?=\d+\.\d{10,19}\.pt\.trace\.json)")
+# vLLM's front end adds `.async_llm` to that, and its workers are named for their places in the job.
+_VLLM_WORKER = re.compile(r"_?dp\d+_pp\d+_tp\d+\w*$")
+_HOST = re.compile(r".+_(?=\d+(\.async_llm)?\.\d{10,19}\.pt\.trace\.json)")
 # What differs between the traces of one job: a time, a date, or the count in `report2`.
 _TIME = re.compile(
     r"[-_.]?(?<!\d)(?:\d{10,19}(?:\.\d+)?"
@@ -57,6 +62,7 @@ def read_files(
     runs: list[tuple[int, ImportedFile | TracedRun]] = []
     ranks: dict[str, _Rank] = {}
     seen = set()
+    idle: dict[str, InputError] = {}
     for position, path in enumerate(paths):
         with opened(path) as file:
             if file.kind == "ncu":
@@ -64,16 +70,26 @@ def read_files(
                 runs.append((position, read))
             elif (content := file.content_hash()) not in seen:
                 seen.add(content)
-                trace = read_nsys(file.path) if file.kind == "nsys" else _read_chrome(file)
+                try:
+                    trace = read_nsys(file.path) if file.kind == "nsys" else _read_chrome(file)
+                except NoWorkError as error:
+                    idle[_HOST.sub("", file.name)] = error.in_file(
+                        str(path) if file.path == path else file.name
+                    )
+                    continue
                 if isinstance(trace, Trace):
                     ranks[content] = _Rank(trace, file.name, content, position)
                 else:
                     exported = _exported_runs(file, trace, content, scratch, source)
                     runs += [(position, run) for run in exported]
     every = list(ranks.values())
+    if idle and not every:
+        raise next(iter(idle.values()))
     for job in jobs([rank.trace for rank in every]):
         own = [every[position] for position in job]
-        runs.append((min(rank.position for rank in own), _traced_run(own, scratch, source)))
+        runs.append(
+            (min(rank.position for rank in own), _traced_run(own, [*idle], scratch, source))
+        )
     return [run for _, run in sorted(runs, key=lambda pair: pair[0])]
 
 
@@ -90,7 +106,7 @@ def job_name(name: str) -> str:
     if _HOST.match(name):
         return "pytorch"
     bare = _TIME.sub("", _stem(name)).strip("-_.") or "trace"
-    return _COUNTED.sub(r"\1", bare)
+    return _COUNTED.sub(r"\1", _VLLM_WORKER.sub("", bare) or "vllm")
 
 
 def _read_chrome(file: Opened) -> Trace | list[dict[str, object]]:
@@ -116,11 +132,16 @@ def _exported_runs(
     return (TracedRun(key, scratch / key) for key in keys)
 
 
-def _traced_run(ranks: Sequence[_Rank], scratch: Path, source: str | None) -> TracedRun:
+def _traced_run(
+    ranks: Sequence[_Rank], idle: Sequence[str], scratch: Path, source: str | None
+) -> TracedRun:
+    if idle:
+        more = f" and {len(idle) - 1} more" * (len(idle) > 1)
+        ranks[0].trace.findings.append(finding("import-left-out", f"{idle[0]}{more}"))
     file, program = _HOST.sub("", ranks[0].name), job_name(ranks[0].name)
     # Earlier releases took the file's name as it was, and their runs are not to stand for this one.
     renamed = [program] * (program != _stem(ranks[0].name))
-    key = digest([rank.content_hash for rank in ranks], source, __version__, *renamed)
+    key = digest([rank.content_hash for rank in ranks], source, __version__, *renamed, *idle)
     pieces = run_pieces([rank.trace for rank in ranks], program, file, source)
     add_facts(scratch / key, redacted(pieces, Secrets()))
     return TracedRun(key, scratch / key)

@@ -13,7 +13,7 @@ from warpmeter.sources.kineto.messages import RANGE_PREFIX, MessageReader
 from warpmeter.sources.kineto.python import frame_of, module_of, plain_frame
 from warpmeter.sources.kineto.work import WorkArguments, describe
 from warpmeter.sources.kineto.xla import XlaReader
-from warpmeter.sources.ncu.export import ExportError, quoted
+from warpmeter.sources.ncu.export import ExportError, NoWorkError, quoted
 from warpmeter.sources.traces.chrome import Event
 from warpmeter.sources.traces.trace import NO_TIME, CountedKernel, Thread, Trace
 from warpmeter.support.columns import MISSING
@@ -79,9 +79,7 @@ class KinetoReader:
         if self._xla.trace.work and not trace.work:
             return self._xla.finish()
         if not trace.work and not trace.counted:
-            raise ExportError(
-                None,
-                "the trace has no GPU work",
+            raise NoWorkError(
                 "Trace it with torch.profiler.profile(activities=[ProfilerActivity.CPU, "
                 "ProfilerActivity.CUDA]), and then export_chrome_trace().",
             )

@@ -8,6 +8,7 @@ from warpmeter.sources.ncu.export import ExportError
 from warpmeter.sources.traces.trace import Card, Trace
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+FEWEST_THREADS_OF_AN_SM = 1024
 
 
 class _Device(msgspec.Struct, rename="camel"):
@@ -16,6 +17,13 @@ class _Device(msgspec.Struct, rename="camel"):
     compute_major: int | None = None
     compute_minor: int | None = None
     num_sms: Count | None = None
+    max_threads_per_multiprocessor: Count | None = None
+
+    @property
+    def sm_count(self) -> int | None:
+        """With `use_python_export`, PyTorch writes it under the name of an SM's threads."""
+        threads = self.max_threads_per_multiprocessor
+        return self.num_sms or (threads if threads and threads < FEWEST_THREADS_OF_AN_SM else None)
 
 
 class _Job(msgspec.Struct):
@@ -51,4 +59,4 @@ def read_header(entries: dict[str, Any], trace: Trace) -> None:
         )
         known = not is_amd and None not in (device.compute_major, device.compute_minor)
         capability = f"{device.compute_major}.{device.compute_minor}" if known else None
-        trace.card = Card(device.name or None, capability, device.num_sms)
+        trace.card = Card(device.name or None, capability, device.sm_count)

@@ -20,6 +20,13 @@ class ExportError(Exception):
         return InputError(f"{name}{f':{self.line}' if self.line else ''}: {self.cause}", self.fix)
 
 
+class NoWorkError(ExportError):
+    """A sound trace, of a process that did not use the GPU."""
+
+    def __init__(self, fix: str) -> None:
+        super().__init__(None, "the trace has no GPU work", fix)
+
+
 class Reading(NamedTuple):
     """One metric of one launch, as it is written."""
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from warpmeter.sources.kineto.events import BACKWARD_STEP
-from warpmeter.sources.ncu.export import ExportError
+from warpmeter.sources.ncu.export import ExportError, NoWorkError
 from warpmeter.sources.nsys.database import EXPORT_AGAIN, TRACE_AGAIN, Database, opened
 from warpmeter.sources.nsys.work import COLUMNS, GRAPHS, describe
 from warpmeter.sources.traces.trace import NEVER, NO_TIME, Card, Thread, Trace
@@ -38,7 +38,7 @@ def read_nsys(path: Path) -> Trace:
         }
         _read_work(database, trace, processes)
         if not trace.work:
-            raise ExportError(None, "the trace has no GPU work", TRACE_AGAIN)
+            raise NoWorkError(TRACE_AGAIN)
         _read_host(database, trace, processes)
         _read_card(database, trace)
         for (text,) in database.rows("DIAGNOSTIC_EVENT", "text"):
