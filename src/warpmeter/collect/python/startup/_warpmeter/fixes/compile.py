@@ -30,7 +30,10 @@ def missed(job: Job) -> str | None:
 
 def lines(job: Job, mode: str | None = None) -> list[str]:
     extra = f', mode="{mode}"' if mode else ""
+    argument = f'torch_compile_mode="{mode}"' if mode else "torch_compile=True"
     return [
-        f"before {x.loop}: {x.name}.forward = torch.compile({x.name}.forward{extra})"
+        f"in TrainingArguments: {argument}"
+        if x.by_trainer
+        else f"before {x.loop}: {x.name}.forward = torch.compile({x.name}.forward{extra})"
         for x in uncompiled(job)
     ]
