@@ -13,7 +13,7 @@ from warpmeter.collect.request import Invocation, Request
 from warpmeter.collect.trial.fixes import BASELINE, BUILT_IN, is_variable, split
 from warpmeter.support.model import digest
 from warpmeter.toolchains.cache import ToolchainError, cache_root, cached_folder
-from warpmeter.toolchains.native import host_compiler, source_hash
+from warpmeter.toolchains.native import NEEDS_COMPILER, host_compiler, source_hash
 
 NATIVE = Path(__file__).with_name("native")
 SHIELD = "libwarpmeter-shield.so"
@@ -76,8 +76,8 @@ def _shield() -> Path:
         command = [*host_compiler(), *FLAGS, *sources, *link]
         done = subprocess.run(command, cwd=NATIVE, capture_output=True, text=True, errors="replace")
         if done.returncode:
-            fix = "It needs a C++17 compiler: g++ 9 or newer, or the one named in CXX."
-            raise ToolchainError(f"{NATIVE} does not compile\n{done.stderr.strip()}", fix)
+            cause = f"{NATIVE} does not compile\n{done.stderr.strip()}"
+            raise ToolchainError(cause, NEEDS_COMPILER)
 
     key = digest(source_hash(NATIVE), FLAGS, platform.machine())
     library = cached_folder(f"native/shield-{key}", build, SHIELD) / SHIELD

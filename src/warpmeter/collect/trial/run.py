@@ -24,6 +24,7 @@ from warpmeter.collect.trial.turns import (
     scratch_folder,
     take_turns,
 )
+from warpmeter.hardware.gpus.machine import showing_only
 from warpmeter.support.redaction import as_text
 
 TRACED_STEPS = 5
@@ -62,7 +63,7 @@ def _time(trials: Sequence[Trial]) -> list[tuple[Manifest, Outcome]]:
     with lock_cards(candidates, every=False, on_wait=announce_wait, count=invocation.cards) as held:
         cards = {card.uuid: card.index for card in held}
         with Watch(held) as watch:
-            outcomes = take_turns(trials, {"CUDA_VISIBLE_DEVICES": ",".join(cards)})
+            outcomes = take_turns(trials, showing_only(held))
     return [
         (
             Manifest(
