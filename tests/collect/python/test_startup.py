@@ -77,7 +77,8 @@ def test_a_tagger_that_does_not_compile_leaves_the_program_running(tagged, tmp_p
     monkeypatch.setenv("CXX", "g++ -include missing.h")
     run = tagged("\nlaunch(b'one'); print('ran')")
     assert run.printed == "ran\n"
-    assert "missing.h" in run.findings["python-not-attached"]
+    assert run.findings.keys() == {"python-not-compiled"}
+    assert "missing.h" in run.findings["python-not-compiled"]
 
 
 def test_a_running_python_is_tagged_for_each_recording(tagged, tmp_path, stand_in_collector):

@@ -20,7 +20,7 @@ class Python(Part):
                 return Addition([("python", late_start_code(output, setup.collector))])
             return Addition(environment=tagging_environment(setup.environment, output))
         except ToolchainError as error:
-            return Addition(findings=[finding("python-not-attached", error.cause)])
+            return Addition(findings=[finding("python-not-compiled", error.cause)])
 
     def finish(self, setup: Setup) -> Sequence[Finding]:
         if not setup.request.python:

@@ -11,6 +11,8 @@ from warpmeter.support.findings import Finding, finding
 PLACES_SUFFIX = ".places"
 CODES = {
     "python": "python-not-attached",
+    "headers": "python-no-headers",
+    "compiler": "python-not-compiled",
     "operators": "python-no-operators",
     "compiled": "python-compiled-unnamed",
 }

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import re
+import sys
 from types import ModuleType
 from typing import Any
 
@@ -32,7 +33,9 @@ def note_graphs(settings: Settings, output_graph: ModuleType) -> None:
                 for node in graph.graph.nodes
                 if node.op.startswith("call")
             }
-            settings.log(type="graph", graph=graph.meta["backend_id"], nodes=nodes)
+            # Before PyTorch 2.9, only the caller knows the name under which the graph is called.
+            name = graph.meta.get("backend_id") or sys._getframe(1).f_locals["name"]
+            settings.log(type="graph", graph=name, nodes=nodes)
         return compile_graph(self, graph, *arguments, **options)
 
     output_graph.OutputGraph.call_user_compiler = note_and_compile

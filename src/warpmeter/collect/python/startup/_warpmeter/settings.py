@@ -10,6 +10,14 @@ from pathlib import Path
 from typing import Any
 
 
+class BuildError(Exception):
+    """Its `part`, "headers" or "compiler", takes the blame from the one that was attempted."""
+
+    def __init__(self, part: str, why: str) -> None:
+        super().__init__(why)
+        self.part = part
+
+
 class Settings:
     def __init__(self, given: dict[str, Any]) -> None:
         self.sources: str = given["sources"]
@@ -38,5 +46,7 @@ class Settings:
         """Whatever goes wrong, the program runs on, and the run gets a finding."""
         try:
             yield
+        except BuildError as error:
+            self.log(type="problem", part=error.part, why=str(error))
         except Exception as error:
             self.log(type="problem", part=part, why=str(error) or type(error).__name__)
