@@ -67,14 +67,21 @@ def _steps(run: StoredRun, work: Work) -> tuple[Found | None, dict[int, Series]]
 
 
 def _in_common(run: StoredRun, everyone: dict[int, Series]) -> dict[int, Series]:
-    """A window opens and closes in different steps of the ranks. These are those that all have."""
+    """A window opens and closes in different steps of the ranks. These are those that all have.
+
+    A step then has the same number on every rank.
+    """
     processes = run.read("processes")
     if not len(processes) or processes["rank"].null_count:
         return everyone
     start = max(int(series.start[series.steady][0]) for series in everyone.values())
     end = min(int(series.end[series.steady][-1]) for series in everyone.values())
     common = {process: series.within(start, end) for process, series in everyone.items()}
-    return common if all(series.steady.any() for series in common.values()) else everyone
+    if not all(series.steady.any() for series in common.values()):
+        return everyone
+    firsts = {process: int(series.steady.argmax()) for process, series in common.items()}
+    earliest = min(firsts.values())
+    return {process: common[process].since(first - earliest) for process, first in firsts.items()}
 
 
 def _step_columns(series: Series) -> dict[str, Any]:

@@ -67,6 +67,12 @@ class Series:
         middle = (self.start + self.end) // 2
         return replace(self, steady=self.steady & (start <= middle) & (middle <= end))
 
+    def since(self, step: int) -> Self:
+        """That step becomes step 0."""
+        names = ("start", "end", "launches", "kind", "steady")
+        numbers = np.where(self.step >= step, self.step - step, MISSING)
+        return replace(self, step=numbers, **{name: getattr(self, name)[step:] for name in names})
+
     def last(self, steps: int) -> Self:
         """With only so many steady steps."""
         return replace(self, steady=self.steady & (np.cumsum(self.steady[::-1])[::-1] <= steps))

@@ -116,9 +116,8 @@ def names_several_nodes(command: Sequence[str]) -> bool:
 def spans_nodes(variables: Variables) -> bool:
     """Whether the launcher of a process has started others on other nodes."""
     sizes = ((variables.get(here), variables.get(whole)) for here, whole in _LOCAL_SIZES.items())
-    return any(here and here != whole for here, whole in sizes) or (
-        variables.get(_STEP_NODES, "1") != "1"
-    )
+    is_new_step = variables.get(_STEP_NODES, "1") not in ("1", os.environ.get(_STEP_NODES))
+    return is_new_step or any(here and here != whole for here, whole in sizes)
 
 
 def ranks(processes: Sequence[Variables], part: int = 0) -> list[tuple[int | None, int | None]]:

@@ -234,7 +234,8 @@ class Peers(ExitStack):
 
 
 def _patience() -> float:
-    text = os.environ.get(PATIENCE_VARIABLE) or str(PATIENCE_S)
+    if not (text := os.environ.get(PATIENCE_VARIABLE)):
+        return PATIENCE_S
     with suppress(ValueError):
         if float(text) >= 1:
             return float(text)
