@@ -13,10 +13,13 @@ from numpy.typing import NDArray
 @lru_cache(maxsize=1 << 16)
 def is_kind(kernel: str | None, kind: str) -> bool:
     """`kernel` is a name or a signature. For communication it can be a mangled symbol too."""
-    name, patterns = kernel or "", _table()[kind]
-    return any(re.search(pattern, name) for pattern in patterns["any"]) and not any(
-        re.search(pattern, name) for pattern in patterns.get("unless", ())
-    )
+    name, (some, unless) = kernel or "", _patterns(kind)
+    return any(one.search(name) for one in some) and not any(one.search(name) for one in unless)
+
+
+def compile_patterns() -> None:
+    for kind in _table():
+        _patterns(kind)
 
 
 def of_kind(kernels: Iterable[str | None], kind: str) -> NDArray[np.bool_]:
@@ -26,6 +29,11 @@ def of_kind(kernels: Iterable[str | None], kind: str) -> NDArray[np.bool_]:
 def communication_words() -> list[str]:
     """The symbol of every kernel of communication holds one of these."""
     return _table()["communication"]["any"]
+
+
+@cache
+def _patterns(kind: str) -> list[list[re.Pattern[str]]]:
+    return [list(map(re.compile, _table()[kind].get(key, ()))) for key in ("any", "unless")]
 
 
 @cache

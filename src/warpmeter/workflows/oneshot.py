@@ -120,6 +120,7 @@ def _load_later_steps() -> None:
     from warpmeter.analyses.registry import analyses
     from warpmeter.analyses.sql import database
     from warpmeter.hardware.devices.lookup import shipped_devices
+    from warpmeter.support.library_kernels import compile_patterns
 
     for module in LATER_MODULES:
         importlib.import_module(module)
@@ -127,6 +128,7 @@ def _load_later_steps() -> None:
         pkgutil.resolve_name(analysis.compute)
     database()
     shipped_devices()
+    compile_patterns()
     texts()
 
 

@@ -46,9 +46,6 @@ class Waiting:
     def __init__(self, run: StoredRun, scope: Scope, device: Device | None) -> None:
         self._run, self._scope, self._device = run, scope, device
         self._steps = steady_steps(run)
-        process = scope.pace and scope.pace["process"]
-        rows = run.read("host_time").to_pylist()
-        self._host_time = [row for row in rows if process in (None, row["process"])]
         has_others = scope.pace and run.count("activity") > 1
         self._gpu = f"GPU {scope.pace['device']}" if scope.pace and has_others else "The GPU"
 
@@ -148,6 +145,12 @@ class Waiting:
         batches = self._run.batches("launches", ["in_graph"])
         in_graph = any(pc.any(batch["in_graph"]).as_py() for batch in batches)
         return in_graph or self._run.count("whole_graphs") > 0
+
+    @cached_property
+    def _host_time(self) -> list[Row]:
+        process = self._scope.pace and self._scope.pace["process"]
+        rows = self._run.read("host_time").to_pylist()
+        return [row for row in rows if process in (None, row["process"])]
 
     @cached_property
     def _before_graphs(self) -> Row:
