@@ -90,12 +90,18 @@ inline PyObject* first_argument_name(const PyCodeObject* code) {
 #endif
 }
 
+inline PyObject* local_of(const Frame* frame, int index) {
+#if PY_VERSION_HEX >= 0x030B0000
+  return object_of(frame->localsplus[index]);
+#else
+  return frame->f_localsplus[index];
+#endif
+}
+
 // Null where it was deleted. An argument that an inner function uses lives in a cell.
 inline PyObject* argument_of(const Frame* frame, int index) {
-#if PY_VERSION_HEX >= 0x030B0000
-  PyObject* argument = object_of(frame->localsplus[index]);
-#else
-  PyObject* argument = frame->f_localsplus[index];
+  PyObject* argument = local_of(frame, index);
+#if PY_VERSION_HEX < 0x030B0000
   const PyCodeObject* code = frame->f_code;
   for (Py_ssize_t cell = 0; code->co_cell2arg && cell < PyTuple_GET_SIZE(code->co_cellvars); ++cell)
     if (code->co_cell2arg[cell] == index) argument = frame->f_localsplus[code->co_nlocals + cell];

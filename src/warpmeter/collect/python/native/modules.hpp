@@ -3,6 +3,7 @@
 // A name is a list of ["attribute","Class"] in JSON, without the list's own brackets.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <mutex>
 #include <string>
@@ -19,25 +20,22 @@ namespace warpmeter {
 class Modules {
  public:
   using Named = std::pair<PyObject*, Text>;
-  struct Name {
-    Text text = nullptr;
-    PyObject* reference = nullptr;  // weak, and valid until the next `learn`
-  };
 
-  // An address is used again once its object is freed.
-  static bool refers_to(const PyObject* reference, const PyObject* module) {
-    return reference && reinterpret_cast<const PyWeakReference*>(reference)->wr_object == module;
-  }
+  // An address is used again once its object is freed. While this count stays, none of them is.
+  static inline std::atomic<unsigned> freed = 0;
 
   // A module that is called alone keeps its first name. So does one that is recomputed `again`.
-  Name known(PyObject* module, Text caller, bool again) {
-    const Known& known = known_[module];
-    if (!refers_to(known.reference, module)) return {};
-    if (known.first.first == caller) return {known.first.second, known.reference};
-    for (const auto& [under, name] : known.names) {
-      if (under == caller) return {name, known.reference};
+  Text known(PyObject* module, Text caller, bool again) {
+    Known& known = known_[module];
+    if (const unsigned now = freed; !known.reference || known.freed != now) {
+      if (!refers_to(known.reference, module)) return nullptr;
+      known.freed = now;
     }
-    return again || !caller ? Name{known.first.second, known.reference} : Name{};
+    if (known.first.first == caller) return known.first.second;
+    for (const auto& [under, name] : known.names) {
+      if (under == caller) return name;
+    }
+    return again || !caller ? known.first.second : nullptr;
   }
 
   // A new module needs the GIL, once. `lock` is let go meanwhile, as a thread with the GIL may want
@@ -54,7 +52,7 @@ class Modules {
       if (!path.empty()) name = *outer->second + path;
     }
     if (name.empty()) name = (caller ? *caller + "," : "") + segment("", module);
-    PyObject* reference = PyWeakref_NewRef(module, nullptr);
+    PyObject* reference = PyWeakref_NewRef(module, when_freed());
     if (!reference) PyErr_Clear();
 
     lock.lock();
@@ -75,10 +73,26 @@ class Modules {
 
  private:
   struct Known {
-    PyObject* reference = nullptr;
+    PyObject* reference = nullptr;             // weak
+    unsigned freed = 0;                        // when that was last seen to be alive
     std::pair<Text, Text> first;               // of `names`, at hand
     std::vector<std::pair<Text, Text>> names;  // under each caller
   };
+
+  static bool refers_to(const PyObject* reference, const PyObject* module) {
+    return reference && reinterpret_cast<const PyWeakReference*>(reference)->wr_object == module;
+  }
+
+  static PyObject* when_freed() {
+    static PyMethodDef count{"count",
+                             [](PyObject*, PyObject*) -> PyObject* {
+                               ++freed;
+                               Py_RETURN_NONE;
+                             },
+                             METH_O, nullptr};
+    static PyObject* callback = nullptr;
+    return callback ? callback : callback = PyCFunction_New(&count, nullptr);
+  }
 
   // Breadth first. Empty where `module` is not inside `outer`.
   static std::string path_to(PyObject* module, PyObject* outer) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <tuple>
 #include <vector>
 
 #include "frames.hpp"
@@ -50,7 +51,9 @@ class Places {
     const Place* start = !origin              ? nullptr
                          : origin->checkpoint ? origin->checkpoint
                                               : kept(*origin);
-    if (std::exchange(start_, start) != start) calls_.clear();
+    const std::pair given{start, Modules::freed.load()};
+    if (std::pair{start_, freed_} != given) calls_.clear();
+    std::tie(start_, freed_) = given;
     keep_unchanged(frame, end);
     std::size_t certain = calls_.size();
     for (; !fresh_.empty(); fresh_.pop_back()) {
@@ -63,7 +66,7 @@ class Places {
       if (!unknown && certain + 1 == calls_.size()) ++certain;
     }
     if (calls_.empty()) return {};
-    const State state = calls_.back().state;
+    const State& state = states_[calls_.size() - 1];
     calls_.resize(certain);
     // A step can call a closure, which runs the model.
     if (!state.optimizer || state.module) return state.place;
@@ -103,12 +106,11 @@ class Places {
     const Frame* frame = nullptr;  // where it lay, which may be gone
     PyCodeObject* code = nullptr;
     int offset = 0;
-    std::uint32_t serial = 0;       // of a function that is not installed, and may have been freed
-    PyObject* self = nullptr;       // of a method
-    PyObject* reference = nullptr;  // to `self`, where a module is entered
+    std::uint32_t serial = 0;  // of a function that is not installed, and may have been freed
+    PyObject* self = nullptr;  // of a method
     const PyTypeObject* type = nullptr;  // of any other `self`
     bool is_method = false;
-    State state;
+    bool enters_module = false;
   };
 
   // An equal place that lasts for good, outside any phase and compiled code.
@@ -131,8 +133,6 @@ class Places {
     for (const Call& call : calls_) {
       __builtin_prefetch(call.frame);
       __builtin_prefetch(reinterpret_cast<const char*>(call.frame) + sizeof(Frame) - 1);
-      __builtin_prefetch(call.self);
-      __builtin_prefetch(call.reference);
     }
     fresh_.clear();
     for (; frame && frame != end; frame = caller_of(frame)) {
@@ -149,20 +149,20 @@ class Places {
     if (call.code != code_of(frame) || call.offset != offset_of(frame)) return false;
     if (call.serial && functions.of(call.code).serial != call.serial) return false;
     if (!call.is_method) return true;
-    if (call.self != argument_of(frame, 0)) return false;
-    if (call.reference) return Modules::refers_to(call.reference, call.self);
-    return !call.type || call.type == Py_TYPE(call.self);
+    if (call.self != local_of(frame, 0) && call.self != argument_of(frame, 0)) return false;
+    return !call.type || call.enters_module || call.type == Py_TYPE(call.self);
   }
 
   // Gives a module that has no name yet. Meanwhile it goes by its caller's.
   PyObject* enter(const Frame* frame) {
-    const State outer = !calls_.empty() ? calls_.back().state : start_ ? start_again() : State{};
+    const std::size_t depth = calls_.size();
+    if (states_.size() == depth) states_.emplace_back();
+    State& state = states_[depth] = depth ? states_[depth - 1] : start_ ? start_again() : State{};
     Call& call = calls_.emplace_back();
     const Function& function = functions.of(call.code = code_of(frame));
     call.frame = frame;
     call.offset = offset_of(frame);
     call.serial = function.installed ? 0 : function.serial;
-    State& state = call.state = outer;
     Place& place = state.place;
     if (function.checkpoint == Checkpoint::again) {
       state = start_again();
@@ -204,30 +204,33 @@ class Places {
     // A module that is being built does not hold its children yet.
     if (function.method == Method::constructor) state.closed = true;
     if (state.closed || self == state.module) return nullptr;
-    const Modules::Name name = modules_.known(self, place.module, state.again);
-    state.closed = !name.text;
+    const Text name = modules_.known(self, place.module, state.again);
+    state.closed = !name;
     // In a backward pass its callers are not on the stack, so it would get a second name.
-    if (!name.text) return state.again ? nullptr : self;
+    if (!name) return state.again ? nullptr : self;
     if (state.again && function.method == Method::forward) place.phase = Phase::recompute;
     state.module = self;
-    place.module = name.text;
-    call.reference = name.reference;
+    place.module = name;
+    call.enters_module = true;
     return nullptr;
   }
 
   // The modules around the innermost frame, outermost first.
   std::vector<Modules::Named> callers() const {
     std::vector<Modules::Named> found;
-    for (const Call& call : calls_) {
-      if (!call.state.module) found.clear();
-      if (call.reference) found.emplace_back(call.self, call.state.place.module);
+    for (std::size_t depth = 0; depth < calls_.size(); ++depth) {
+      const State& state = states_[depth];
+      if (!state.module) found.clear();
+      if (calls_[depth].enters_module) found.emplace_back(state.module, state.place.module);
     }
     return found;
   }
 
   std::vector<Call> calls_;          // outermost first
+  std::vector<State> states_;        // of each call. They lie apart, since most are not read again
   std::vector<const Frame*> fresh_;  // innermost first
   Modules modules_;
+  unsigned freed_ = 0;            // of the modules, when `calls_` were read
   const Place* start_ = nullptr;  // of `calls_`
   Table<std::uint64_t, const Place*> kept_;
 };

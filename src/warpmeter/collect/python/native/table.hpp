@@ -55,6 +55,7 @@ class Table {
  private:
   struct Slot {
     Key key{};
+    std::uint32_t next = 0;  // the slot that was asked for after this one
     bool used = false;
     Value value{};
   };
@@ -64,13 +65,18 @@ class Table {
     std::memcpy(words, &key, sizeof key);
     for (const std::uint64_t word : words) hash = (hash ^ hash >> 32 ^ word) * 0x9E3779B97F4A7C15;
     for (std::size_t at = hash >> 32;; ++at) {
-      Slot& slot = slots_[at & (slots_.size() - 1)];
-      if (!slot.used || std::memcmp(&slot.key, &key, sizeof key) == 0) return slot;
+      Slot& slot = slots_[at &= slots_.size() - 1];
+      if (slot.used && std::memcmp(&slot.key, &key, sizeof key)) continue;
+      // A program repeats itself, so the next look-up can be fetched while it runs.
+      slots_[std::exchange(last_, at)].next = at;
+      __builtin_prefetch(&slots_[slot.next]);
+      __builtin_prefetch(reinterpret_cast<const char*>(&slots_[slot.next] + 1) - 1);
+      return slot;
     }
   }
 
   std::vector<Slot> slots_ = std::vector<Slot>(64);
-  std::size_t used_ = 0;
+  std::size_t used_ = 0, last_ = 0;
 };
 
 }  // namespace warpmeter

@@ -47,14 +47,14 @@ struct Tagger {
   }
 
   std::mutex mutex;
-  Places places;
-  Origins origins;
-  Tags tags;
-  PythonTensors tensors;
   const WarpmeterObserver* observer = nullptr;
   bool wanted = true;
   int without_autograd = kWithoutAutograd - kBeforeAutograd;
   unsigned pauses = 0;
+  Places places;
+  Tags tags;
+  Origins origins;
+  PythonTensors tensors;
 };
 
 Tagger* tagger = nullptr;
@@ -111,8 +111,8 @@ void begin(const WarpmeterOperator& began) {
   Operator* outer = thread.innermost();
   const bool is_part = outer && outer->frame == frame;
   Operator& own = thread.open[thread.depth];
-  own = {
-      began.identity, began.name, frame, {}, began.sequence, outer ? outer->evaluation : nullptr};
+  own.identity = began.identity, own.name = began.name, own.sequence = began.sequence;
+  own.frame = frame, own.launched = false, own.evaluation = outer ? outer->evaluation : nullptr;
   own.inputs = thread.arguments.write(outer ? outer->inputs.end : 0, [&](WarpmeterWords& words) {
     if (!began.is_node) tagger->observer->write_arguments(began.identity, &words);
   });

@@ -44,6 +44,7 @@ class Tags {
       uses_.append(&row, sizeof row);
     }
     if (use.allocated > rows()[*known].allocated) rows()[*known].allocated = use.allocated;
+    __builtin_prefetch(rows() + *known + 2);
     return *known | kUse;
   }
 
