@@ -14,6 +14,7 @@ from warpmeter.support.columns import codes
 # Names that count up, such as "step 17", would make a group of every few launches.
 MOST_GROUPS = {"nvtx": 1_000, "operator": 20_000, "module": 20_000, "line": 20_000}
 OTHERS = "(further names)"
+BACKWARD = ("backward", "recompute")
 
 OF_SITES: Columns = {"backward": FLAG, "rank": INTEGER, "device": INTEGER}
 _SITES = pa.schema({**{f"{kind}_name": TEXT for kind in PLACES}, **OF_SITES})
@@ -24,7 +25,7 @@ _NUMBERED = re.compile(r"([A-Z]\w*_)?\d+")
 def named_sites(places: pa.Table) -> tuple[Any, pa.Table, dict[str, Any]]:
     """Each place's site, each site's groups, and their names for each kind that the run knows."""
     rows = places.to_pylist()
-    forward = (row["operator"] if row["phase"] != "backward" else None for row in rows)
+    forward = (row["operator"] if row["phase"] not in BACKWARD else None for row in rows)
     modules = layer_names(zip(places["module"].to_pylist(), forward, strict=True))
     seen: dict[str, set[str]] = {kind: set() for kind in PLACES}
     sites: dict[tuple[Any, ...], int] = {}
@@ -36,7 +37,7 @@ def named_sites(places: pa.Table) -> tuple[Any, pa.Table, dict[str, Any]]:
 
     def site_of(row: dict[str, Any]) -> int:
         row["line"] = row["python_file"] and f"{row['python_file']}:{row['python_line']}"
-        row |= {"module": modules.get(row["module"]), "backward": row["phase"] == "backward"}
+        row |= {"module": modules.get(row["module"]), "backward": row["phase"] in BACKWARD}
         key = (*(kept(kind, row[kind]) for kind in PLACES), *map(row.get, OF_SITES))
         return sites.setdefault(key, len(sites))
 

@@ -6,12 +6,19 @@ import numpy as np
 import pyarrow as pa
 
 from warpmeter.sources.traces.nesting import Nesting, middles
-from warpmeter.sources.traces.trace import Numbering, Thread, Trace
+from warpmeter.sources.traces.trace import NEVER, NO_TIME, Numbering, Thread, Trace
 from warpmeter.support.columns import MISSING, Integers, coded_text, positions
 
-PHASES = ["forward", "backward", "optimizer"]
+PHASES = ["forward", "backward", "optimizer", "recompute"]
 # The range that torch.optim puts around each step.
 OPTIMIZER_RANGE = "Optimizer.step#"
+# What layers call. A derivative calls none of them, even where autograd follows it too.
+LAYERS = {
+    *("aten::linear", "aten::conv1d", "aten::conv2d", "aten::conv3d", "aten::layer_norm"),
+    *("aten::rms_norm", "aten::batch_norm", "aten::scaled_dot_product_attention", "aten::softmax"),
+}
+# Above any thread's count of autograd nodes.
+_NUMBERS = np.int64(1 << 40)
 
 
 class Places:
@@ -21,9 +28,14 @@ class Places:
         self.operators = Nesting(trace.operators, threads)
         self._backward = Nesting(trace.backward, threads)
         self._modules = Nesting(trace.modules, threads)
-        self._module_path, self._module_paths = self._modules.paths(".")
+        self._module_path, self._module_paths = self._module_names()
         self._functions = Nesting(trace.functions, threads)
-        self._main_thread, self._forward_time = self._forward_moments()
+        operators = self.operators
+        self._numbered = np.flatnonzero(operators.link[:-1] != MISSING)
+        times = middles(operators.start, operators.end)[self._numbered]
+        self._step_of_numbered = self._backward.innermost(operators.thread[self._numbered], times)
+        self._main_thread, self._forward_thread, self._forward_time = self._forward_moments()
+        self._again_from, self._again_until = self._recomputations()
 
     def at(self, thread: Integers, time: Integers) -> dict[str, "pa.Array[Any]"]:
         """The columns of `launches` for these moments. A call is its place in `operators`."""
@@ -34,12 +46,14 @@ class Places:
         delegated = (step != MISSING) & (thread != self._main_thread)
         path, paths = self._nvtx(thread, time, np.where(delegated, self._main_thread, MISSING))
         in_optimizer = np.array([OPTIMIZER_RANGE in each for each in paths] + [False])[path]
-        phase = np.select([step != MISSING, in_optimizer, operator != MISSING], [1, 2, 0], MISSING)
+        again = (self._again_from[step] <= time) & (time <= self._again_until[step])
+        cases = [again, step != MISSING, in_optimizer, operator != MISSING]
+        phase = np.select(cases, [3, 1, 2, 0], MISSING)
 
         def own_or_forward(nesting: Nesting) -> Integers:
-            own, made = nesting.innermost(thread, time), self._forward_time[step]
-            forward = nesting.innermost(np.where(made != MISSING, self._main_thread, MISSING), made)
-            return np.where(own != MISSING, own, forward)
+            own = nesting.innermost(thread, time)
+            forward = nesting.innermost(self._forward_thread[step], self._forward_time[step])
+            return np.where((own != MISSING) | again, own, forward)
 
         module = self._module_path[own_or_forward(self._modules)]
         function = self._functions.name[own_or_forward(self._functions)]
@@ -67,23 +81,46 @@ class Places:
         paths = ["/".join(filter(None, (names[i] for i in divmod(p, len(names))))) for p in pairs]
         return np.where(own + outer == 0, MISSING, path), paths
 
-    def _forward_moments(self) -> tuple[int, Integers]:
-        """The thread of the forward pass, and when it made each step of the backward pass.
+    def _forward_moments(self) -> tuple[int, Integers, Integers]:
+        """The thread of the forward pass, and where and when each backward step's node was made.
 
         An operator carries the number that the next node of the graph will get. So the node is
         made by the last operator that has its number. Each thread counts by itself.
         """
-        operators, backward = self.operators, self._backward
-        numbered = np.flatnonzero(operators.link[:-1] != MISSING)
+        operators, backward, numbered = self.operators, self._backward, self._numbered
+        forward = numbered[self._step_of_numbered == MISSING]
         if not len(numbered) or not len(backward.start):
-            return MISSING, np.full(len(backward.link), MISSING)
-        main = int(np.bincount(operators.thread[numbered]).argmax())
-        last_first = numbered[operators.thread[numbered] == main][::-1]
-        numbers, first = np.unique(operators.link[last_first], return_index=True)
+            return MISSING, *np.full((2, len(backward.link)), MISSING)
+        main = int(np.bincount(operators.thread[forward]).argmax()) if len(forward) else MISSING
+        # A step within a step is of a forward pass that its thread has just run again.
+        is_inner, has_number = backward.parent != MISSING, backward.link != MISSING
+        usual = np.bincount(backward.name[has_number & ~is_inner], minlength=1).argmax()
+        of_main = np.where(backward.name == usual, main, MISSING)
+        thread = np.where(is_inner, np.append(backward.thread, MISSING), of_main)
+        last_first = numbered[::-1]
+        keys = operators.thread[last_first] * _NUMBERS + operators.link[last_first]
+        keys, first = np.unique(keys, return_index=True)
+        made = positions(keys, np.where(has_number, thread * _NUMBERS + backward.link, MISSING))
         moments = middles(operators.start, operators.end)[last_first[first]]
-        of_main = (
-            backward.name
-            == np.bincount(backward.name[backward.link != MISSING], minlength=1).argmax()
-        )
-        made = positions(numbers, np.where(of_main, backward.link, MISSING))
-        return main, np.append(moments, MISSING)[made]
+        return main, np.where(made != MISSING, thread, MISSING), np.append(moments, MISSING)[made]
+
+    def _recomputations(self) -> tuple[Integers, Integers]:
+        """From when to when each step of the backward pass ran a forward pass again."""
+        operators, numbered, step = self.operators, self._numbered, self._step_of_numbered
+        is_layer = np.array([name in LAYERS for name in operators.names], bool)
+        inside = (step != MISSING) & np.isin(step, step[is_layer[operators.name[numbered]]])
+        start, end = (np.full(len(self._backward.link), each) for each in (NEVER, NO_TIME))
+        np.minimum.at(start, step[inside], operators.start[numbered[inside]])
+        np.maximum.at(end, step[inside], operators.end[numbered[inside]])
+        return start, end
+
+    def _module_names(self) -> tuple[Integers, list[str]]:
+        """A module that is run again has no callers around it, and keeps the forward's name."""
+        modules = self._modules
+        path, paths = modules.paths(".")
+        step = self._backward.innermost(modules.thread, middles(modules.start, modules.end))
+        again, first = np.flatnonzero(step != MISSING), np.flatnonzero(step == MISSING)[::-1]
+        in_forward = np.full(len(modules.names), MISSING)
+        in_forward[modules.name[first]] = path[first]
+        path[again] = in_forward[modules.name[again]]
+        return path, paths
