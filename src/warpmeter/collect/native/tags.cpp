@@ -42,9 +42,8 @@ void want_tags(bool wanted) {
 }
 
 [[gnu::hot]] std::uint32_t ask_tagger(bool is_launch) {
-  if (const std::uint32_t tag = xla_tag()) return tag;
   const auto ask = tagger.load();
-  return ask ? ask(is_launch) : 0;
+  return xla_tag(ask ? ask(is_launch) : 0);
 }
 
 [[gnu::hot]] void tag_new_nodes(std::uint32_t tag) { tag_of_new_nodes = tag; }
@@ -53,7 +52,7 @@ void node_added(CUpti_CallbackId id, const CUpti_GraphData& data) {
   if (!has_tagger() && !follows_xla()) return;
   const bool clone = id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED;
   std::uint32_t tag = clone ? tag_of_node(node_id(data.originalNode)) : tag_of_new_nodes;
-  if (!tag) tag = xla_tag();
+  if (!tag) tag = xla_tag(0);
   if (!tag) return;
   const std::uint64_t node = node_id(data.node);
   const std::lock_guard lock(mutex);

@@ -43,15 +43,16 @@ bool begins(std::string_view text, std::string_view start) { return text.rfind(s
 
 Open& innermost() { return ranges[std::min(depth, kDeepest)]; }
 
-std::uint32_t tag_of(Titles titles) {
-  struct Tags : std::map<Titles, std::uint32_t> {};
+std::uint32_t tag_of(Titles titles, std::uint32_t caller) {
+  struct Tags : std::map<std::pair<Titles, std::uint32_t>, std::uint32_t> {};
   auto& tags = of_this_recording<Tags>();
-  const auto [entry, added] = tags.try_emplace(titles, kFirstTag + tags.size());
+  const auto [entry, added] = tags.try_emplace({titles, caller}, kFirstTag + tags.size());
   if (added) {
     char folder[PATH_MAX];
     Record record("xla");
     record.add("tag", entry->second).add("texts", texts()[titles]);
-    if (titles.second) record.add("program", tag_of({titles.first, nullptr}));
+    if (titles.second) record.add("program", tag_of({titles.first, nullptr}, 0));
+    if (caller) record.add("caller", caller);
     if (!titles.second) record.add("folder", getcwd(folder, sizeof folder) ? folder : "");
     record.write();
   }
@@ -95,12 +96,12 @@ bool is_xla(const void* domain) { return domain && domain == xla_domain; }
 
 bool follows_xla() { return xla_domain.load(std::memory_order_relaxed); }
 
-[[gnu::hot]] std::uint32_t xla_tag() {
-  if (!follows_xla()) return 0;
+[[gnu::hot]] std::uint32_t xla_tag(std::uint32_t caller) {
+  if (!follows_xla()) return caller;
   const Titles titles = innermost().titles;
-  if (!titles.first || !titles.second) return 0;
+  if (!titles.first || !titles.second) return caller;
   const std::lock_guard lock(mutex);
-  return tag_of(titles);
+  return tag_of(titles, caller);
 }
 
 }  // namespace warpmeter

@@ -19,7 +19,7 @@ bool xla_pushed(const char* title, bool is_registered) noexcept;
 bool xla_popped() noexcept;
 
 bool follows_xla();
-// It has the top bit set, unlike a tagger's. 0 outside any instruction.
-std::uint32_t xla_tag();
+// It has the top bit set, and stands for a tagger's tag too. Outside any instruction it is that.
+std::uint32_t xla_tag(std::uint32_t caller);
 
 }  // namespace warpmeter

@@ -1,7 +1,7 @@
 """What each tag means. A process's tagger says so in PID.tags, with one JSON record a line."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,12 +35,16 @@ def tag_columns(content: bytes, tags: npt.NDArray[np.integer]) -> dict[str, "pa.
     # The tagger counts from 1. The last row stands for every tag beyond those in the file.
     rows = [meanings.get(tag, {}) for tag in range(len(meanings) + 2)]
     chosen = pa.array(np.minimum(tags, len(rows) - 1))
+    return {name: column.take(chosen) for name, column in meaning_columns(rows).items()}
+
+
+def meaning_columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, "pa.Array[Any]"]:
     columns: dict[str, pa.Array[Any]] = {
         name: pa.array([row.get(name) for row in rows], pa.string()).dictionary_encode()
         for name in TEXT_COLUMNS
     }
     columns["python_line"] = pa.array([row.get("python_line") for row in rows], pa.int64())
-    return {name: column.take(chosen) for name, column in columns.items()}
+    return columns
 
 
 def _meaning(tag: Record, nodes: Mapping[str, Node]) -> Record:

@@ -10,6 +10,7 @@ from warpmeter.collect.counting.launches import Launches, executed_launches, wor
 from warpmeter.collect.counting.selection import select
 from warpmeter.collect.job.launchers import ranks
 from warpmeter.collect.logs import ProcessLog, ProcessRecords, Record
+from warpmeter.collect.request import Selection
 from warpmeter.collect.rows.arrays import Array, Mask, marked, take
 from warpmeter.sources.capture.matching import Matching, match_pass
 from warpmeter.sources.capture.ranges import PassRanges, Repeats, read_ranges
@@ -98,16 +99,27 @@ class Measurements:
         passes, logs = self.manifest.passes, self.capture.logs(number)
         matching = match_pass(self.timing, logs, cut_between(passes[0], passes[number]))
         self.logs.append([ProcessRecords(log.pid, log.records) for log in logs])
-        self.matchings[number] = replace(matching, calls={})
         self._ended_abruptly.append(_unfinished(working_processes(logs)))
         repeats = {
             pid: (self.processes[process].launches, matching.calls[pid])
             for pid, process in matching.processes.items()
         }
+        if self.request.selection != Selection() and self._all_repeated(repeats):
+            # What else the program does, and how often, is of no account.
+            matching = replace(matching, differences=[])
+        self.matchings[number] = replace(matching, calls={})
         if passes[number].kind == "counters":
             self._read_counters(number, logs, repeats)
         else:
             self._matched[number] = _measured_launches(logs, repeats)
+
+    def _all_repeated(self, repeats: Repeats) -> bool:
+        """Whether a pass has each selected launch of those processes again."""
+        wanted = (x.calls_of(self.processes[x.process].selected) for x, _ in repeats.values())
+        return not any(
+            (calls & ~marked(len(calls), rows)).any()
+            for calls, (_, rows) in zip(wanted, repeats.values(), strict=True)
+        )
 
     def _read_counters(self, number: int, logs: Sequence[ProcessLog], repeats: Repeats) -> None:
         done = self.manifest.passes[number]

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from warpmeter.collect.capture import Capture, DamagedCaptureError, read_capture
 from warpmeter.collect.causes.verdicts import is_cause
+from warpmeter.sources.capture.builds import build_pieces
 from warpmeter.sources.capture.counters import Counters
 from warpmeter.sources.capture.host import call_pieces, range_pieces
 from warpmeter.sources.capture.launches import launch_pieces
@@ -106,6 +107,7 @@ def _facts(capture: Capture) -> Iterator[Piece]:
             if view in kept:
                 kept[view].append(piece.filter(piece["selected"]) if view == "launches" else piece)
             yield view, piece
+        yield from build_pieces(run, **identity)
     findings += reason_findings(run, counters.reasons)
     findings = list(first_of_each_code(findings).values())
     row = measured_row(run, counters, findings)
