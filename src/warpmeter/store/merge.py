@@ -49,7 +49,7 @@ def merge(source: Results, destination: Results, joined: Mapping[str, str] | Non
 
     `joined` has the key for each run that the destination holds as a piece of a larger one.
     """
-    if not any((source.root / part).is_dir() for part in ("tables", "captures", "builds")):
+    if not any((source.root / part).is_dir() for part in ("tables", "captures", "builds", "parts")):
         raise InputError(f"no results in {source.root}", "Name a folder that warpmeter wrote.")
     if source.root.resolve() == destination.root.resolve():
         raise InputError(

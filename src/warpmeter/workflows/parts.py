@@ -1,6 +1,7 @@
 """Stores the parts of a job as one run, which grows if more of them turn up later."""
 
 import shutil
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -42,7 +43,12 @@ def peers_of(invocation: Invocation, root: Path) -> Peers:
 def store_with(peers: Peers, root: Path, name: str) -> "tuple[Experiment, Views]":
     """Raises StoredByAnotherError in all parts but one."""
     if isinstance(paths := peers.gather(), str):
-        raise StoredByAnotherError(paths)
+        stored = StoredByAnotherError(paths)
+        # Each has a terminal of its own, unlike the tasks of srun.
+        if peers.part and not peers.part.is_unique:
+            where = f"experiment {stored.experiment} in {root}"
+            print(f"{stored.status}: another part has stored this as {where}", file=sys.stderr)
+        raise stored
     from warpmeter.analyses.views import Views
     from warpmeter.store.results import Results
 

@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from collect.mocked import CUPTI
+from collect.mocked import CUPTI, PROGRAMS
 from places import TESTS
 
 import warpmeter
@@ -156,3 +156,15 @@ def test_a_window_holds_the_same_steps_on_a_node_that_starts_late(job):
     # These ranks do not wait for each other, so their steps only share their time.
     spans = "select min(start_ns) a, max(start_ns + duration_ns) b from steps where steady"
     assert rows(results, f"select max(a) < min(b) from ({spans} group by process)") == [(True,)]
+
+
+def test_workers_that_name_their_rank_after_starting_cuda_have_it_in_a_slurm_job(driver):
+    worker = (
+        f"import os, sys; sys.path.insert(0, {str(PROGRAMS)!r}); import mock_job as job;"
+        f"driver = job.load({str(driver)!r}); os.environ['LOCAL_RANK'] = sys.argv[1];"
+        "job.launch(driver, ['of_' + sys.argv[1]])"
+    )
+    script = f"for n in 1 0; do {shlex.join([sys.executable, '-c', worker])} $n; done"
+    results = warpmeter.profile(["sh", "-c", script], env={"SLURM_PROCID": "0"}, cupti=CUPTI)
+    ranks = rows(results, "select kernel, rank from launches order by 1")
+    assert ranks == [("of_0", 0), ("of_1", 1)]

@@ -21,7 +21,7 @@ from urllib.parse import quote, unquote
 
 from warpmeter.collect.interruptions import interruption
 from warpmeter.collect.job.launchers import JobPart, Variables, workers_part
-from warpmeter.support.errors import InputError
+from warpmeter.support.errors import InputError, WarpmeterError
 from warpmeter.support.periodic import periodically
 
 PATIENCE_VARIABLE = "WARPMETER_NODE_TIMEOUT"
@@ -32,10 +32,14 @@ HURRIED_S = 8.0
 BEAT_S = 0.2
 # A large job beats more slowly, so that the file server gets no more than this.
 BEATS_PER_S = 400
+# However short the patience, a part is lost only once it has missed so many beats.
+FEWEST_MISSED = 4
+# What has ended so many parts as they stored the run would end all the others, one by one.
+MOST_ATTEMPTS = 2
 # A longer wait for the others is explained.
 SILENT_WAIT_S = 3.0
 _POLL_S = 0.02
-_STORED = 10**9
+_STORED, _STORING = 10**9, 10**9 + 1
 
 
 class Moment(IntEnum):
@@ -75,7 +79,7 @@ class Peers(ExitStack):
         self._file: Path | None = None
         self._seen: dict[int, _Peer] = {}
         self._names: set[str] | None = None
-        self._counts = count()
+        self._counts, self._beat_s = count(), BEAT_S
         self._execution = self._stage = 0
         self._joined_at = self._looked_at = self._staged_at = time.monotonic()
         self._patience = _patience() if root else PATIENCE_S
@@ -102,11 +106,11 @@ class Peers(ExitStack):
     def lost(self) -> dict[int, str]:
         """The hosts of the parts that fell silent before their capture was written."""
         silent = ((n, x) for n, x in self._seen.items() if self._is_silent(x.seen_at))
-        return {number: peer.host for number, peer in silent if peer.stage != _STORED}
+        return {number: peer.host for number, peer in silent if peer.stage < _STORED}
 
     @property
     def any_has_stored(self) -> bool:
-        return any(peer.stage == _STORED for peer in self._seen.values())
+        return any(peer.stage >= _STORED for peer in self._seen.values())
 
     def have_reached(self, moment: Moment) -> bool:
         """This part has. One that does other work may never, so patience ends the wait."""
@@ -146,14 +150,19 @@ class Peers(ExitStack):
             if name := next((x for x in self._names or () if x.startswith(told)), None):
                 self._leave(name)
                 return name.removeprefix(told)
-            earlier = (x for number, x in self._seen.items() if number < self.part.number)
-            if all(self._is_silent(peer.seen_at) for peer in earlier):
+            earlier = [x for number, x in self._seen.items() if number < self.part.number]
+            gone = [peer for peer in earlier if self._is_silent(peer.seen_at)]
+            if sum(peer.stage == _STORING for peer in gone) >= MOST_ATTEMPTS:
+                cause = f"{MOST_ATTEMPTS} parts of the job ended while they stored its run"
+                raise WarpmeterError(cause, "The parts are kept. Join them with: warpmeter rebuild")
+            if len(gone) == len(earlier):
                 if not (behind := self._behind(_STORED)):
+                    self._reach(_STORING)
                     return [path for path in self._captures() if path.exists()]
                 if not explained and time.monotonic() - self._staged_at > SILENT_WAIT_S:
                     explained = True
                     print(f"waiting for {behind} of {self.part.of} parts", file=sys.stderr)
-            time.sleep(max(_POLL_S, self.part.of / BEATS_PER_S / 4))
+            time.sleep(self._beat_s / 10)
 
     def tell(self, outcome: str) -> None:
         """The gathered captures are in a run."""
@@ -174,10 +183,11 @@ class Peers(ExitStack):
     def _join(self, part: JobPart) -> None:
         self.part, self.may_learn, self._folder = part, False, self._root / part.job
         self._joined_at = time.monotonic()
+        self._beat_s = max(BEAT_S, part.of / BEATS_PER_S)
         self._folder.mkdir(parents=True, exist_ok=True)
         self._beat()
         self.callback(self._beat)
-        self.enter_context(periodically(max(BEAT_S, part.of / BEATS_PER_S), self._beat))
+        self.enter_context(periodically(self._beat_s, self._beat))
 
     def _leave(self, *names: str) -> None:
         self.close()
@@ -194,7 +204,7 @@ class Peers(ExitStack):
 
     def _is_silent(self, since: float) -> bool:
         patience = min(self._patience, HURRIED_S) if interruption() else self._patience
-        return self._looked_at - since > patience
+        return self._looked_at - since > max(patience, FEWEST_MISSED * self._beat_s)
 
     def _behind(self, stage: int, *, with_unseen: bool = True) -> int:
         """How many parts may yet reach the stage."""

@@ -3,9 +3,11 @@
 #include <cupti_target.h>
 
 #include <cstdio>
+#include <cstdlib>
 
 #include "cupti.hpp"
 #include "log.hpp"
+#include "plan.hpp"
 
 namespace warpmeter {
 namespace {
@@ -53,7 +55,16 @@ std::vector<CUdevice> devices_in_use() {
   return devices;
 }
 
+void log_launcher() {
+  Record launcher("launcher");
+  for (const std::string& variable : plan().all("logged_variable")) {
+    if (const char* value = std::getenv(variable.c_str())) launcher.add(variable, value);
+  }
+  launcher.write();
+}
+
 void log_device(CUdevice device, bool with_chip) {
+  log_launcher();
   char name[256] = "";
   WM_CALL(driver, cuDeviceGetName, name, static_cast<int>(sizeof name), device);
   const char* chip = nullptr;

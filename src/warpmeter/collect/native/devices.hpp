@@ -19,7 +19,10 @@ const char* chip_name(CUdevice device);
 // Those whose primary context exists. None before CUDA has started.
 std::vector<CUdevice> devices_in_use();
 
-// Writes a `device` record.
+// Writes a `launcher` record, of the variables that say where the process stands in its job.
+void log_launcher();
+
+// Writes that again, as a worker may set them after it has started CUDA, and a `device` record.
 void log_device(CUdevice device, bool with_chip);
 
 // A thread's registers, or 0 where the driver does not say.

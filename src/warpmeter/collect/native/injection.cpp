@@ -6,6 +6,7 @@
 
 #include "counters.hpp"
 #include "counting.hpp"
+#include "devices.hpp"
 #include "files.hpp"
 #include "log.hpp"
 #include "pc_sampling.hpp"
@@ -54,11 +55,7 @@ int log_process() {
   Record process("process");
   if (rank >= 0) process.add("rank", rank);
   process.add("pid", getpid()).add("forked", fork_time()).add("time", wall_clock_ns()).write();
-  Record launcher("launcher");
-  for (const std::string& variable : plan().all("logged_variable")) {
-    if (const char* value = std::getenv(variable.c_str())) launcher.add(variable, value);
-  }
-  launcher.write();
+  log_launcher();
   return rank;
 }
 

@@ -44,7 +44,7 @@ class CounterGroup:
 def timed_processes(capture: Capture) -> list[Process]:
     manifest, every = capture.manifest, executed_launches(capture.logs(0))
     places: list[tuple[int | None, int | None]] = [(launches.log.rank, None) for launches in every]
-    variables = [record for launches in every for record in launches.log.of("launcher")]
+    variables = [record for launches in every for record in launches.log.of("launcher")[-1:]]
     if len(variables) == len(every):
         places = ranks(variables, manifest.part.number if manifest.part else 0)
     return [

@@ -13,6 +13,8 @@ from warpmeter.workflows.pipeline.jobs import Batch, Layout, RunJob
 
 # For a rendezvous. Linux hands out those from 32768 on to anybody.
 PORTS = range(20_000, 32_000)
+# Of Open MPI 4 and 5. It wants to bind a rank to a core, and a Slurm CPU may be half of one.
+BINDING_VARIABLES = ("OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy")
 
 
 def offer_slots(slots: int) -> None:
@@ -23,6 +25,8 @@ def offer_slots(slots: int) -> None:
     if slots > 1:
         os.environ["SLURM_TASKS_PER_NODE"] = str(slots)
         os.environ.pop("SLURM_NTASKS", None)
+        for name in BINDING_VARIABLES:
+            os.environ.setdefault(name, "none")
 
 
 def collect_in_tasks(job: RunJob, batch: Batch, path: Path, destination: Path) -> None:
