@@ -1,12 +1,20 @@
 """A seeded simulation of a job on hosts of 8 cards, whose waits and clocks are known."""
 
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.made_captures import MODEL, START_NS
+from warpmeter.collect.capture import read_capture, write_capture
+from warpmeter.collect.job.launchers import JobPart
+from warpmeter.collect.manifest import CAPTURE_FORMAT
+from warpmeter.collect.rows.layouts import LAYOUTS
 from warpmeter.store.schemas import from_columns, from_rows
 from warpmeter.support.columns import coded_text
 
@@ -108,7 +116,6 @@ class MadeJob:
         is_late = np.isin(np.arange(self.ranks), self.late)
         blocks = 100 + 5 * (self.cause == "more-work") * is_late[rank] * ~self.is_collective[place]
         grid = np.column_stack([blocks, *np.ones((2, len(rank)), np.int64)]).ravel()
-        called = np.minimum.accumulate(start[..., ::-1], 2)[..., ::-1] - CALL_NS
         launches = dict.fromkeys(("process", "rank", "device"), rank) | {
             "launch": np.arange(len(rank)),
             "kernel": coded_text(place, self.names),
@@ -116,7 +123,7 @@ class MadeJob:
             "stream": 7 + self.is_collective[place],
             "start_ns": start.ravel(),
             "duration_ns": (end - start).ravel(),
-            "call_start_ns": called.ravel(),
+            "call_start_ns": _called(start).ravel(),
         }
         own = np.flatnonzero(self.is_collective[place])
         group = np.array([self.group(block) for block in range(self.blocks)])
@@ -138,3 +145,61 @@ class MadeJob:
             "nvtx_ranges": from_columns("nvtx_ranges", ranges, name="step", thread=1, **run),
             "processes": from_columns("processes", processes, world_size=self.ranks, **run),
         }
+
+    def write_parts(self, folder: Path) -> list[Path]:
+        """A capture of each host, around a real one's manifest and card."""
+        model, paths = read_capture(MODEL), []
+        (device,), times = model.logs(0)[0].of("device"), list(map(self.on_hosts, self.times))
+        request = model.manifest.request.model_copy(update={"metrics": ()})
+        common = {"format": CAPTURE_FORMAT, "request": request, "units": {}}
+        common["passes"] = model.manifest.passes[:1]
+        for host in range(hosts := -(-self.ranks // CARDS)):
+            ranks, files = range(host * CARDS, min((host + 1) * CARDS, self.ranks)), {}
+            for rank in ranks:
+                start, end, _, edges = (START_NS + each[rank] for each in times)
+                records = self._records(rank, device | {"uuid": f"GPU-{rank}"})
+                lines = "".join(json.dumps(record) + "\n" for record in records)
+                files[f"pass-0/{rank + 1}.jsonl"] = [lines.encode()]
+                for name, columns in self._rows(rank, start, end, edges).items():
+                    rows = np.zeros(len(next(iter(columns.values()))), LAYOUTS[name])
+                    for field, values in columns.items():
+                        rows[field] = values
+                    files[f"pass-0/{rank + 1}.{name}"] = [rows.tobytes()]
+            part = JobPart(job="made", number=host, of=hosts, host=f"node{host}", began=1)
+            own = {"part": part, "cards": {f"GPU-{rank}": rank % CARDS for rank in ranks}}
+            paths.append(folder / f"{host}.zip")
+            write_capture(paths[-1], model.manifest.model_copy(update=common | own), files)
+        return paths
+
+    def _records(self, rank: int, device: dict) -> Iterator[dict]:
+        yield {"type": "process", "pid": rank + 1, "rank": rank}
+        yield {"type": "launcher", "RANK": str(rank), "WORLD_SIZE": str(self.ranks)}
+        yield from (device, {"type": "nvtx", "id": 1, "name": "step"})
+        for number, name in enumerate([*self.names, "ncclAllReduce"], 1):
+            yield {"type": "symbol", "id": number, "symbol": name, "signature": name}
+        yield {"type": "end", "time": 0}
+
+    def _rows(self, rank: int, start: np.ndarray, end: np.ndarray, edges: np.ndarray) -> dict:
+        called, steps = _called(start), np.arange(self.steps) + 1
+        step, place = np.indices(start.shape).reshape(2, -1) + 1
+        call, number = np.arange(start.size) + 1, np.arange(len(self.names)) + 1
+        shapes = {"id": number, "symbol": number, "grid": (100, 1, 1), "block": (256, 1, 1)}
+        launches = {"call": call, "shape": place, "nest": step, "thread": 1}
+        asked = called[:, self.is_collective].ravel()
+        groups = np.resize([self.group(block)[rank] for block in range(self.blocks)], len(asked))
+        messages = {"communicator": groups, "bytes": BYTES, "symbol": len(number) + 1, "thread": 1}
+        return {
+            "shapes": shapes,
+            "forms": shapes | {"stream": 7 + self.is_collective},
+            "launches": launches | {"start": called.ravel(), "end": called.ravel() + CALL_NS // 2},
+            "kernels": {"call": call, "form": place, "start": start.ravel(), "end": end.ravel()},
+            "messages": messages | {"start": asked, "end": asked + 1},
+            "nests": {"id": steps, "opening": steps, "name": 1},
+            "ranges": {"nest": steps, "thread": 1, "start": edges[:-1], "end": edges[1:]},
+        }
+
+
+def _called(start: np.ndarray) -> np.ndarray:
+    """The host queues each launch just in time, and in order."""
+    latest = np.minimum.accumulate(start[..., ::-1], -1)[..., ::-1]
+    return latest - CALL_NS + np.arange(start.shape[-1])

@@ -10,8 +10,10 @@ from typing import get_args
 import numpy as np
 
 from benchmarks.made_jobs import CAUSES, Layout, MadeJob
+from benchmarks.scale import measure
 from warpmeter.analyses.views import Views
 from warpmeter.store.results import Results
+from warpmeter.workflows.parts import PARTS
 
 SIZES = (8, 16, 64, 256, 1024)
 
@@ -51,6 +53,20 @@ def simulate(sizes: Sequence[int], jobs: int) -> None:
         )
 
 
+def large(folder: Path, ranks: int) -> None:
+    """Each host has left its part, and none has joined them."""
+    job = MadeJob(ranks, 0, "groups", "slower-kernels", (ranks // 3,), blocks=20, kernels=49)
+    (parts := folder / "hosts" / PARTS / "made").mkdir(parents=True)
+    print(f"{ranks:,} ranks of {job.steps * len(job.names):,} launches")
+    (folder / "hosts/captures").mkdir()
+    job.write_parts(parts)
+    results = Results(folder / "results")
+    measure(results, "merge", str(folder / "hosts"), label="merge")
+    measure(results, "summary")
+    measure(results, "report", "--no-mlflow")
+    print(*(row["description"] for row in Views(results).rows("stragglers")))
+
+
 def main(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark ranks", description=__doc__)
     parser.add_argument("--only", choices=("simulation", "scale"))
@@ -60,3 +76,6 @@ def main(arguments: Sequence[str]) -> None:
     options = parser.parse_args(arguments)
     if options.only != "scale":
         simulate(options.ranks or SIZES, options.jobs)
+    if options.only != "simulation":
+        with tempfile.TemporaryDirectory() as scratch:
+            large(options.keep or Path(scratch), max(options.ranks or SIZES))

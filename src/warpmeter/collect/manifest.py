@@ -22,6 +22,8 @@ class Conditions(Model):
     sm_clock_max_hz: float | None = None
     throttle_reasons: tuple[str, ...] | None = None
     other_processes: int | None = None
+    sm_clocks_hz: dict[str, float] = {}
+    """Each card's mean while it had work, by its UUID."""
 
 
 class Pass(Model):

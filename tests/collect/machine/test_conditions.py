@@ -53,3 +53,10 @@ def test_heat_and_other_processes_disturb_a_run(watched, processes, reasons, cau
 def test_standing_limits_are_recorded_and_disturb_nothing(watched):
     found = watched(0, 0x200 | 0x400).conditions({"GPU-0"}, own_processes=1)
     assert (found.throttle_reasons, disturbance(found)) == (("board_limit", "reliability"), [])
+
+
+@pytest.mark.parametrize(("reasons", "clocks"), [(0x20, {"GPU-0": 1.98e9}), (0x01, {})])
+def test_a_card_has_its_own_clock_from_when_it_had_work(watched, reasons, clocks):
+    watch = watched(1, reasons)
+    watch._sample(clocks=True)
+    assert watch.conditions({"GPU-0"}, own_processes=1).sm_clocks_hz == clocks

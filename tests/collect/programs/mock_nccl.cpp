@@ -6,7 +6,7 @@
 #include <vector>
 
 extern "C" void mock_init();
-extern "C" void mock_launch(const char* name, std::int64_t ns);
+extern "C" void mock_launch(const char* name, std::int64_t ns, int nodes = 0);
 
 namespace {
 

@@ -60,13 +60,13 @@ KERNEL_SHARES: Columns = {
 ANALYSES = (
     Analysis(
         name="advice",
-        version=9,
+        version=10,
         per="run",
         reads=(
             *("shapes", "shape_metrics", "instructions"),
             *("activity", "idle_causes", "gaps", "calls", "launches", "transfers"),
             *("stretch", "stretch_spans", "launch_steps", "whole_graphs", "host_time"),
-            *("step_verdicts", "launch_floors", "operator_inputs"),
+            *("step_verdicts", "stragglers", "collectives", "launch_floors", "operator_inputs"),
         ),
         writes={"advice": ADVICE, "kernel_details": KERNEL_DETAILS, "kernel_shares": KERNEL_SHARES},
         compute="warpmeter.analyses.advice.run:advise",

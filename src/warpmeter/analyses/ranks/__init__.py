@@ -4,7 +4,7 @@
 """
 
 from warpmeter.analyses.registry import Analysis
-from warpmeter.store.schemas.types import FLAG, INTEGER, REAL, TEXT, Columns
+from warpmeter.store.schemas.types import INTEGER, REAL, TEXT, Columns
 
 _RANK: Columns = {"run_id": TEXT, "process": INTEGER, "rank": INTEGER, "device": INTEGER}
 COLLECTIVES: Columns = {
@@ -17,7 +17,6 @@ COLLECTIVES: Columns = {
     "ranks": INTEGER,
     **dict.fromkeys(("start_ns", "duration_ns", "waited_ns", "transfer_ns", "bytes"), INTEGER),
     "bus_bytes_per_s": REAL,
-    "in_stretch": FLAG,
     "reason": TEXT,
 }
 COLLECTIVE_TOTALS: Columns = {
@@ -60,15 +59,20 @@ COMPARED_RANKS = {"rank_steps": RANK_STEPS, "rank_spread": RANK_SPREAD, "straggl
 ANALYSES = (
     Analysis(
         name="collectives",
-        version=1,
+        version=2,
         per="run",
-        reads=("launches", "messages", "processes", "launch_steps"),
-        writes={
-            "collectives": COLLECTIVES,
-            "collective_totals": COLLECTIVE_TOTALS,
-            "clocks": CLOCKS,
-        },
+        reads=("launches", "messages", "processes"),
+        writes={"collectives": COLLECTIVES, "clocks": CLOCKS},
         compute="warpmeter.analyses.ranks.collectives:analyse",
         needs=("launches",),
+    ),
+    Analysis(
+        name="collective_totals",
+        version=1,
+        per="run",
+        reads=("collectives", "launch_steps"),
+        writes={"collective_totals": COLLECTIVE_TOTALS},
+        compute="warpmeter.analyses.ranks.totals:analyse",
+        needs=("collectives",),
     ),
 )

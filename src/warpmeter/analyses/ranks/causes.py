@@ -39,21 +39,16 @@ class Rank:
     idle: str | None
     """Its largest part that is idle time, in words."""
 
-    def times_of(self, steps: Integers) -> Integers:
-        return self.times[:, np.searchsorted(self.step, steps)]
-
 
 class Causes:
-    def __init__(
-        self, run: StoredRun, names: Names, steps: Integers, others: Sequence[Rank]
-    ) -> None:
-        self._names, self._steps = names, steps
+    def __init__(self, run: StoredRun, names: Names, others: Sequence[Rank]) -> None:
+        self._names = names
         shapes = np.concatenate([rank.shapes for rank in others])
         self._launches, self._ns = (
             np.bincount(shapes, np.concatenate(values), len(names.rows)) / len(others)
             for values in zip(*((rank.launches, rank.kernel_ns) for rank in others), strict=True)
         )
-        self._usual = np.median([rank.times_of(steps).mean(axis=1) for rank in others], axis=0)
+        self._usual = np.median([rank.times.mean(axis=1) for rank in others], axis=0)
         rows = run.read("processes").to_pylist()
         self._cards = {(row["process"], row["device"]): row for row in rows}
         clocks = [hz for rank in others if (hz := self._card(rank).get("sm_clock_hz"))]
@@ -61,7 +56,7 @@ class Causes:
 
     def row(self, rank: Rank, late_ns: float) -> Row:
         """The parts add up to `late_ns`. Kernels are slower where the others run the same ones."""
-        longer, more = (rank.times_of(self._steps).mean(axis=1) - self._usual)[:2]
+        longer, more = (rank.times.mean(axis=1) - self._usual)[:2]
         launches, ns = self._launches[rank.shapes], self._ns[rank.shapes]
         usual = np.where(launches > 0, rank.launches * ns / launches.clip(min=1e-9), rank.kernel_ns)
         # Kernels that run side by side count once.
@@ -70,7 +65,7 @@ class Causes:
         )
         parts = {"work": more - slower.sum(), "slower": slower.sum(), "host": late_ns - more}
         words = {
-            "work": self._work(rank, parts["work"], usual - ns),
+            "work": self._work(rank, parts["work"]),
             "slower": self._slower(rank, slower, usual),
             "host": _host(rank, parts["host"], -longer),
         }
@@ -80,8 +75,8 @@ class Causes:
         description = f"{who[0].upper()}{who[1:]} is {time_text(late_ns)} a step late: {why}."
         if parts[second] >= NOTABLE * late_ns:
             description += f" Also, {words[second][1]}."
-        if len(self._steps) < FEWEST_STEPS:
-            description += f" With {count_text(len(self._steps), 'step')}, that may not recur."
+        if len(rank.step) < FEWEST_STEPS:
+            description += f" With {count_text(len(rank.step), 'step')}, that may not recur."
         return {
             **{name: rank.verdict[name] for name in ("process", "rank", "device")},
             **{f"{part}_ns": value for part, value in parts.items()},
@@ -91,7 +86,7 @@ class Causes:
             "description": description,
         }
 
-    def _work(self, rank: Rank, ns: float, by_shape: Reals) -> tuple[str, str]:
+    def _work(self, rank: Rank, ns: float) -> tuple[str, str]:
         own, usual = round(rank.launches.sum()), round(self._launches.sum())
         how = "other grids or kernels than the others'"
         if own > usual:

@@ -60,7 +60,7 @@ def _fit(reference: int, end: Reals, which: Integers, agreed: Reals, doubt: Real
 
     def line(drift: float) -> tuple[float, float, float]:
         offset = float(np.median(ahead - drift * time))
-        offset *= bool(drift or abs(offset) > LEAST_OFFSET_NS)
+        offset = offset if drift or abs(offset) > LEAST_OFFSET_NS else 0
         scatter = np.percentile(np.abs(ahead - drift * time - offset), WITHIN)
         return offset, drift, max(float(scatter), LEAST_ERROR_NS)
 

@@ -1,4 +1,4 @@
-"""A run's `collectives`, their totals, and its `clocks`."""
+"""A run's `collectives` and `clocks`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from warpmeter.analyses.ranks import CLOCKS, COLLECTIVE_TOTALS, COLLECTIVES
+from warpmeter.analyses.ranks import CLOCKS, COLLECTIVES
 from warpmeter.analyses.ranks.clocks import fit_clocks
 from warpmeter.analyses.ranks.matching import TOGETHER_NS, leeway, match
 from warpmeter.analyses.sql import as_view, beside, query
@@ -35,17 +35,6 @@ SELECT l.* EXCLUDE (name), coalesce(operation, name) AS name, operation IS NOT N
 FROM own l LEFT JOIN messages USING (launch)
 LEFT JOIN (SELECT DISTINCT process, host FROM processes) USING (process) ORDER BY launch
 """
-# Of one rank. A figure needs nearly all of the collectives, and is scaled up to the rest.
-_TOTALS = """
-SELECT name, max(ranks) AS ranks, count(*) / count(DISTINCT (process, device)) AS calls,
-    calls * avg(duration_ns) AS duration_ns,
-    if(count(waited_ns) >= 0.9 * count(*), calls * avg(waited_ns), NULL) AS waited_ns,
-    if(count(bytes) >= 0.9 * count(*), calls * avg(bytes), NULL) AS bytes,
-    if(count(bus_bytes_per_s) >= 0.9 * count(*),
-        weighted_avg(bus_bytes_per_s, transfer_ns), NULL) AS bus_bytes_per_s,
-    if(count(reason) > 0.1 * count(*), mode(reason), NULL) AS reason
-FROM own WHERE in_stretch GROUP BY name, own.ranks ORDER BY sum(own.duration_ns) DESC, name
-"""
 # A send can end before its receive begins, and a root before its last rank does.
 _POINT_TO_POINT = ("send", "recv", "send_recv")
 _ROOTED = ("broadcast", "reduce", "gather", "scatter")
@@ -69,7 +58,9 @@ def analyse(run: StoredRun) -> Iterator[Piece]:
     end = reals(table, "start_ns") + ns
     is_pair = is_any(*_POINT_TO_POINT) & (reals(table, "is_told") == 1)
     collective, seen = _matched(table, member, end, ns, ~is_pair)
-    end, clocks = _aligned(run, table, member, collective, end, ~is_any(*_ROOTED))
+    times = np.array([end - ns, end])
+    clocks = _align(run, table, member, np.where(is_any(*_ROOTED), MISSING, collective), times)
+    (start, end), ns = times, times[1] - times[0]
     yield "clocks", from_rows(CLOCKS, clocks, **run.identity)
 
     def across(reduce: np.ufunc, values: Reals, first: float) -> Reals:
@@ -82,7 +73,7 @@ def analyse(run: StoredRun) -> Iterator[Piece]:
     ranks = reals(table, "ranks")
     is_named = np.asarray(table["communicator"].is_valid())
     ranks = np.where(np.isnan(ranks) & _has_all(run, member), seen, ranks)
-    last, first_end = across(np.maximum, end - ns, -np.inf), across(np.minimum, end, np.inf)
+    last, first_end = across(np.maximum, start, -np.inf), across(np.minimum, end, np.inf)
     transfer = across(np.minimum, ns, np.inf)
     together = (across(np.add, np.ones(len(ns)), 0) == ranks) & (last <= first_end + TOGETHER_NS)
     together &= is_named | (across(np.maximum, end, -np.inf) - first_end <= 2 * leeway(transfer))
@@ -98,28 +89,24 @@ def analyse(run: StoredRun) -> Iterator[Piece]:
     columns = {
         "collective": pa.array(collective, mask=~together),
         "ranks": whole_numbers(size),
-        "start_ns": nullable((end - ns).round()),
-        "waited_ns": whole_numbers(np.where(together, (last - end + ns).clip(0, ns), np.nan)),
+        "start_ns": nullable(start.round()),
+        "duration_ns": whole_numbers(ns),
+        "waited_ns": whole_numbers(np.where(together, (last - start).clip(0, ns), np.nan)),
         "transfer_ns": whole_numbers(transfer),
         "bytes": whole_numbers(moved),
         "bus_bytes_per_s": nullable(bus),
         "reason": coded_text(np.select(lacks, range(len(lacks)), MISSING), REASONS),
     }
     table = table.drop_columns([one for one in columns if one in table.column_names])
-    table = as_view(COLLECTIVES, beside(table, pa.table(columns)), **run.identity)
-    yield "collectives", table
-    yield "collective_totals", as_view(COLLECTIVE_TOTALS, query(_TOTALS, own=table), **run.identity)
+    yield "collectives", as_view(COLLECTIVES, beside(table, pa.table(columns)), **run.identity)
 
 
 def _launches(run: StoredRun) -> Iterator[pa.Table]:
-    in_stretch, first = None, 0
     for batch in run.batches("launches", _COLUMNS):
         kernel, kernels = codes(batch, "kernel")
         if len(rows := np.flatnonzero(of_kind(kernels, "communication")[kernel])):
-            in_stretch = in_stretch or run.read("launch_steps", ["in_stretch"])
-            own = beside(batch.take(rows), in_stretch.take(rows + first))
-            yield own.append_column("name", coded_text(kernel[rows], list(map(_name, kernels))))
-        first += len(batch)
+            name = coded_text(kernel[rows], list(map(_name, kernels)))
+            yield batch.take(rows).append_column("name", name)
 
 
 def _name(kernel: str | None) -> str | None:
@@ -156,24 +143,26 @@ def _matched(
     return collective, seen
 
 
-def _aligned(
-    run: StoredRun, table: pa.Table, member: Integers, collective: Integers, end: Reals, use: Flags
-) -> tuple[Reals, list[dict[str, Any]]]:
-    """A host has one clock. A trace of each rank does not tell which of them share a host."""
+def _align(
+    run: StoredRun, table: pa.Table, member: Integers, collective: Integers, times: Reals
+) -> list[dict[str, Any]]:
+    """Changes the starts and ends in `times`, and gives the rows of `clocks`."""
+    # A host has one clock. A trace of each rank does not tell which of them share a host.
     is_apart = run.row["origin"] == "imported" and table["host"].null_count
     clock, first = row_keys(table, ["rank" if is_apart else "host"])
     if len(first) < 2:
-        return end, []
+        return []
     every = {number: rows for (number,), rows in groups(clock)}
-    use = use & (collective != MISSING) & np.isfinite(end)
+    end = times[1]
+    use = (collective != MISSING) & np.isfinite(end)
     # A collective within one host says nothing of its clock.
     some_clock = np.zeros(collective.max() + 2, np.int64)
     some_clock[collective[use]] = clock[use]
     use &= np.isin(collective, collective[use & (some_clock[collective] != clock)])
     found = fit_clocks({number: rows[use[rows]] for number, rows in every.items()}, collective, end)
-    end, firsts = end.copy(), np.unique(member, return_index=True)[1]
+    firsts = np.unique(member, return_index=True)[1]
     for number, one in found.items():
-        end[every[number]] = one.aligned(end[every[number]])
+        times[:, every[number]] = one.aligned(times[:, every[number]])
     rows = table.select(["process", "rank", "device", "host"]).take(firsts).to_pylist()
     process = integers(table, "process")
     for row, number in zip(rows, clock[firsts].tolist(), strict=True):
@@ -181,4 +170,4 @@ def _aligned(
             row |= vars(own) | {"reference": process[first[own.reference]]}
         else:
             row["reason"] = "no-shared-collective"
-    return end, rows
+    return rows

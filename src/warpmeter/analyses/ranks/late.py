@@ -6,7 +6,7 @@ no kernel to hide that. So a late rank has less of this exposed time than the us
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ import pyarrow as pa
 
 from warpmeter.analyses.ranks import RANK_STEPS, STRAGGLERS
 from warpmeter.analyses.ranks.causes import FEWEST_STEPS, Causes, Rank
+from warpmeter.analyses.ranks.totals import IN_STRETCH
+from warpmeter.analyses.sql import query
 from warpmeter.analyses.stretch.names import Names
 from warpmeter.store.schemas import Piece, from_columns, from_rows
 from warpmeter.store.stored import StoredRun
@@ -40,22 +42,17 @@ def compare_ranks(run: StoredRun, ranks: Sequence[Rank], names: Names) -> Iterat
         for rank in ranks
         if len(rank.step) < FEWEST_STEPS or abs(rank.verdict["mean_ns"] / step_ns - 1) <= SAME_STEP
     ]
-    if len(ranks) < 2:
+    if len(ranks) < 2 or not len((ranks := _in_common(ranks))[0].step):
         return
-    numbers, counts = np.unique(np.concatenate([rank.step for rank in ranks]), return_counts=True)
-    if not len(steps := numbers[counts == len(ranks)]):
-        return
-    duration, kernels, exposed = np.stack([rank.times_of(steps) for rank in ranks], axis=1)
-    late = _usual(exposed) - exposed
+    duration, kernels, exposed = np.stack([rank.times for rank in ranks], axis=1)
+    late, steps = _usual(exposed) - exposed, len(ranks[0].step)
     columns: dict[str, Any] = {
-        name: pa.array([rank.verdict[name] for rank in ranks], pa.int64()).take(
-            np.arange(late.size) // len(steps)
-        )
+        name: pa.array([rank.verdict[name] for rank in ranks]).take(np.arange(late.size) // steps)
         for name in ("process", "rank", "device")
     }
     times = {"duration_ns": duration, "kernels_ns": kernels, "exposed_ns": exposed, "late_ns": late}
     columns |= {name: ns.ravel() for name, ns in times.items()}
-    columns["step"] = np.tile(steps, len(ranks))
+    columns["step"] = np.concatenate([rank.step for rank in ranks])
     yield "rank_steps", from_columns(RANK_STEPS, columns, **run.identity)
 
     late_ns = _usual(exposed.mean(axis=1)) - exposed.mean(axis=1)
@@ -67,11 +64,20 @@ def compare_ranks(run: StoredRun, ranks: Sequence[Rank], names: Names) -> Iterat
         # With these on time, the next latest sets the pace.
         saving = float((exposed[~is_late].min(axis=0) - exposed.min(axis=0)).mean())
         saving = min(saving, waits.margin_ns(is_late), late_ns.max())
-        causes = Causes(run, names, steps, [ranks[at] for at in np.flatnonzero(~is_late)])
+        causes = Causes(run, names, [ranks[at] for at in np.flatnonzero(~is_late)])
         order = sorted(np.flatnonzero(is_late).tolist(), key=lambda at: -late_ns[at])
         rows = (causes.row(ranks[at], late_ns[at]) for at in order)
-        common = {"saving_ns": saving, "steps": len(steps), **run.identity}
+        common = {"saving_ns": saving, "steps": steps, **run.identity}
         yield "stragglers", from_rows(STRAGGLERS, rows, **common)
+
+
+def _in_common(ranks: list[Rank]) -> list[Rank]:
+    """A window can number the same steps otherwise on each rank, but gives all as many."""
+    if len({len(rank.step) for rank in ranks}) == 1:
+        return ranks
+    numbers, counts = np.unique(np.concatenate([rank.step for rank in ranks]), return_counts=True)
+    steps = numbers[counts == len(ranks)]
+    return [replace(one, step=steps, times=one.times[:, np.isin(one.step, steps)]) for one in ranks]
 
 
 def _usual(exposed: Any) -> Any:
@@ -87,7 +93,7 @@ def _stand_out(late: Integers, mean: Reals, step_ns: float, possible: Flags) -> 
     # By chance, the latest of n is hardly ever this many standard deviations late.
     beyond = math.sqrt(2 * math.log(ranks)) + 1
     scatter = late.std(axis=1, ddof=1)
-    # Ranks that take turns make each other look early, which is no doubt of one's own.
+    # A rank's few steps can be alike by chance, so it is given no less scatter than the mean one.
     is_steady = mean >= beyond * np.maximum(scatter, scatter.mean()) / math.sqrt(steps)
     spread = 0.0
     if ranks >= FEWEST_RANKS:
@@ -109,16 +115,16 @@ class _Waits:
 
     @classmethod
     def of(cls, run: StoredRun, ranks: Sequence[Rank]) -> "_Waits":
-        names = "process", "device", "collective", "duration_ns", "waited_ns", "in_stretch"
-        table = run.read("collectives", names)
+        names = "process", "device", "collective", "duration_ns", "waited_ns"
+        table = query(f"SELECT {', '.join(names)} FROM {IN_STRETCH}", run)
         keys = [_key(*(rank.verdict[name] or 0 for name in names[:2])) for rank in ranks]
         own = _key(*(integers(table, name).clip(min=0) for name in names[:2]))
         rank, waited = positions(np.array(keys), own), reals(table, "waited_ns")
-        inside = (rank != MISSING) & (reals(table, "in_stretch") == 1)
+        inside = rank != MISSING
         known, ns = inside & np.isfinite(waited), np.nan_to_num(reals(table, "duration_ns"))
         matched, whole = (np.bincount(rank[at], ns[at], len(ranks)) for at in (known, inside))
         collective = np.unique(integers(table, "collective")[known], return_inverse=True)[1]
-        steps = np.array([len(one.step) for one in ranks])
+        steps = np.array([one.verdict["steps"] for one in ranks])
         return cls(rank[known], collective, waited[known], matched > MATCHED * whole, steps)
 
     def bear_out(self, late_ns: Reals) -> Flags:

@@ -35,9 +35,9 @@ LAUNCH_STEPS: Columns = {"run_id": TEXT, "launch": INTEGER, "in_stretch": FLAG, 
 ANALYSES = (
     Analysis(
         name="stretch",
-        version=11,
+        version=12,
         per="run",
-        reads=(*WORK_VIEWS, "nvtx_ranges", "calls", "windows", "processes"),
+        reads=(*WORK_VIEWS, "nvtx_ranges", "calls", "windows", "clocks", "processes"),
         writes={
             "stretch": STRETCH,
             "steps": STEPS,

@@ -74,9 +74,11 @@ def _in_common(run: StoredRun, everyone: dict[int, Series]) -> dict[int, Series]
     processes = run.read("processes")
     if not len(processes) or processes["rank"].null_count:
         return everyone
-    start = max(int(series.start[series.steady][0]) for series in everyone.values())
-    end = min(int(series.end[series.steady][-1]) for series in everyone.values())
-    common = {process: series.within(start, end) for process, series in everyone.items()}
+    clocks = run.read("clocks", ("process", "offset_ns")).to_pylist()
+    ahead = dict.fromkeys(everyone, 0) | {x["process"]: round(x["offset_ns"] or 0) for x in clocks}
+    start = max(int(own.start[own.steady][0]) - ahead[one] for one, own in everyone.items())
+    end = min(int(own.end[own.steady][-1]) - ahead[one] for one, own in everyone.items())
+    common = {n: own.within(start + ahead[n], end + ahead[n]) for n, own in everyone.items()}
     if not all(series.steady.any() for series in common.values()):
         return everyone
     firsts = {process: int(series.steady.argmax()) for process, series in common.items()}
@@ -104,10 +106,13 @@ def _spans(
         own = series.start[series.steady], series.end[series.steady]
         for device in distinct(series.work.device[series.in_steady & series.work.is_kernel]):
             stepping.setdefault(device, []).append(own)
-    for device in distinct(work.device[work.asked]):
+    windows = run.read("windows")
+    for device, on_it in work.by(work.device):
+        if not on_it.asked.any():
+            continue
         spans = stepping.get(device, [])
         if is_whole or not spans:
-            spans.append(window_spans(work.take(work.device == device), run.read("windows")))
+            spans.append(window_spans(on_it, windows))
         yield device, merged(*map(np.concatenate, zip(*spans, strict=True)))
 
 
@@ -119,10 +124,10 @@ def _place_launches(
     step: Codes,
 ) -> None:
     """A process with no steps takes part with the launches that start in the others' stretch."""
-    others = (work.row != MISSING) & ~np.isin(work.process, list(everyone))
-    for device in spans:
-        own = others & (work.device == device)
-        inside[work.row[own]] = holds(spans[device], work.start[own])
+    others = work.take((work.row != MISSING) & ~np.isin(work.process, list(everyone)))
+    for device, own in others.by(others.device):
+        if device in spans:
+            inside[own.row] = holds(spans[device], own.start)
     for series in everyone.values():
         launches = series.work.row != MISSING
         rows = series.work.row[launches]

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any, Self
 
 import pynvml as nvml
@@ -23,11 +24,13 @@ THROTTLE_REASONS = {
     0x200: "board_limit",
     0x400: "reliability",
 }
+_IDLE = 0x01
 
 
 @dataclass
 class _Samples:
     clocks_mhz: list[int] = field(default_factory=list)
+    working_mhz: list[int] = field(default_factory=list)
     throttling: list[int] = field(default_factory=list)
     processes: list[int] = field(default_factory=list)
 
@@ -78,6 +81,11 @@ class Watch(ExitStack):
             sm_clock_max_hz=max(clocks, default=None),
             throttle_reasons=tuple(reasons) if masks else None,
             other_processes=max(others, default=None),
+            sm_clocks_hz={
+                uuid: 1e6 * fmean(found.working_mhz)
+                for uuid, found in self._samples.items()
+                if uuid in used and found.working_mhz
+            },
         )
 
     def _sample(self, *, clocks: bool) -> None:
@@ -92,3 +100,5 @@ class Watch(ExitStack):
                 with suppress(nvml.NVMLError):
                     clock = nvml.nvmlDeviceGetClockInfo(handle, nvml.NVML_CLOCK_SM)
                     samples.clocks_mhz.append(clock)
+                    if not any(mask & _IDLE for mask in samples.throttling[-1:]):
+                        samples.working_mhz.append(clock)

@@ -8,6 +8,7 @@ from warpmeter.outputs import host_words, step_words
 from warpmeter.outputs.host_words import host_amount
 from warpmeter.outputs.html import tables as t
 from warpmeter.outputs.html.cells import ReportCell, by_cell
+from warpmeter.support.labels import rank_label
 from warpmeter.support.quantities import time_text
 
 # The tables have the other cells' figures.
@@ -47,7 +48,7 @@ def steps(views: Views, cells: Sequence[ReportCell]) -> Accounts:
     """Of the process that sets the pace. The table has a row for each cell and process."""
     stepping = by_cell(views, "step_verdicts", cells)
     shown = [_step(cell, own) for cell, own in stepping[:CELLS_SHOWN]]
-    rows = [cell.keys | row | {"on": step_words.who(row)} for cell, own in stepping for row in own]
+    rows = [cell.keys | row | {"on": rank_label(row)} for cell, own in stepping for row in own]
     columns = [
         t.CELL,
         t.Column("on", "On"),

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from warpmeter.analyses.views import Views
+from warpmeter.outputs.aligned import on_one_clock
 from warpmeter.outputs.trace.events import RunEvents
 from warpmeter.outputs.trace.tracks import Tracks
 from warpmeter.sources.exported.layout import FORMAT, HEADER, OURS
@@ -41,7 +42,7 @@ def write_trace(views: Views, path: Path, run_ids: Sequence[str]) -> None:
 
 def _facts(views: Views, run_id: str, known: Sequence[str | None]) -> StoredRun:
     if run_id in known and (run := views.facts(run_id)):
-        return run
+        return on_one_clock(views, run)
     listed = ", ".join(map(str, known[:RUNS_NAMED])) + ", ..." * (len(known) > RUNS_NAMED)
     raise InputError(
         f"the experiment has no readable run {run_id!r}",
@@ -61,6 +62,7 @@ def _lines(views: Views, runs: Sequence[StoredRun]) -> Iterator[bytes]:
     tracks = Tracks()
     for position, (run, row) in enumerate(zip(runs, rows, strict=True)):
         prefix = f"{row['program']} {row['run_id']}: " if len(runs) > 1 else ""
-        gaps = views.batches("gaps", row["run_id"])
+        answers = views.run(row["run_id"], "gaps")
+        gaps = on_one_clock(views, answers).batches("gaps") if answers else ()
         yield from RunEvents(run, position, tracks, prefix).lines(gaps)
     yield ",\n".join(tracks.events()).encode() + b"\n]}\n"

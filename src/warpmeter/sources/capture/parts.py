@@ -16,13 +16,13 @@ from warpmeter.collect.manifest import Manifest
 from warpmeter.sources.capture.run_row import asked_row
 from warpmeter.sources.capture.timeline import Timeline
 from warpmeter.store.schemas import Piece
+from warpmeter.store.schemas.job import TIMES
 from warpmeter.support.findings import Finding, finding
 from warpmeter.support.quantities import count_text
 
 # Columns of any view that number something from 0 in each part, with what they number.
 NUMBERED = {name: name for name in ("process", "launch", "range", "stack", "allocation")}
 NUMBERED |= {"operator_call": "launch", "inputs": "launch", "caller": "stack"}
-TIMES = ("start_ns", "end_ns", "call_start_ns", "time_ns")
 # How the run's row follows from its parts'. For any other column, the first that has it counts.
 COMBINED: dict[str, Callable[[list[Any]], Any]] = {
     **dict.fromkeys(("launches", "ranges"), sum),
@@ -33,6 +33,7 @@ COMBINED: dict[str, Callable[[list[Any]], Any]] = {
     "throttle_reasons": lambda lists: sorted({reason for each in lists for reason in each}),
     "tracing_ns_per_launch": lambda costs: sum(costs) / len(costs),
 }
+BUILD_KEY = ("symbol", "grid", "block", "dynamic_shared_bytes", "registers")
 MOST_NAMED = 8
 
 
@@ -43,6 +44,7 @@ class JobFacts:
         self._capture, self._parts = capture, capture.manifest.parts
         self._rows: list[dict[str, Any]] = []
         self._findings: defaultdict[str, list[tuple[JobPart, Finding]]] = defaultdict(list)
+        self._builds: set[str] = set()
         self._spans: dict[int, tuple[int, int]] = {}
         """Of each part's GPU work."""
         self._cards: dict[int, dict[int, str]] = {}
@@ -56,7 +58,7 @@ class JobFacts:
         devices, taken = self._number_devices(), Counter[str]()
         for part in self._parts:
             shifts = {name: taken[kind] for name, kind in NUMBERED.items()}
-            shifts |= dict.fromkeys(TIMES, self._spans.get(part.number, [origin])[0] - origin)
+            shifts |= dict.fromkeys(TIMES, self._spans.get(part.number, [0])[0] - origin)
             cards = self._cards[part.number]
             own = {number: devices[part.host, uuid] for number, uuid in cards.items()}
             for view, table in facts(self._read(part)):
@@ -65,6 +67,8 @@ class JobFacts:
                 elif view == "findings":
                     for row in table.select([x.name for x in fields(Finding)]).to_pylist():
                         self._findings[row["code"]].append((part, Finding(**row)))
+                elif view == "builds":
+                    yield view, self._new_builds(table)
                 else:
                     yield view, _shifted(table, shifts, own, taken)
 
@@ -81,6 +85,13 @@ class JobFacts:
         findings += map(self._summed_up, self._findings.values())
         return row | asked_row(manifest), findings
 
+    def _new_builds(self, table: pa.Table) -> pa.Table:
+        """A run has one row for each, and every part has its own."""
+        keys = [repr(row) for row in table.select(BUILD_KEY).to_pylist()]
+        table = table.filter(pa.array([key not in self._builds for key in keys]))
+        self._builds.update(keys)
+        return table
+
     def _read(self, part: JobPart) -> Capture:
         capture, job = read_part(self._capture, part), self._capture.manifest
         identity = {"run_id": job.run_id, "origin": job.origin}
@@ -92,7 +103,7 @@ class JobFacts:
         logs, cards = working_processes(capture.logs(0)), capture.manifest.cards
         timeline = Timeline(logs, cards)
         if timeline.origin:
-            last = max(int(log.rows.kernels["end"].max(initial=0)) for log in logs)
+            last = max(int(log.rows.kernels["end"].max(initial=timeline.origin)) for log in logs)
             self._spans[part.number] = timeline.origin, last
         used = (
             (timeline.device(log, x["device"]), x["uuid"]) for log in logs for x in log.of("device")
@@ -149,12 +160,12 @@ def _missing(manifest: Manifest) -> Iterator[Finding]:
         return
     heard = {*manifest.lost.values(), *(part.host for part in manifest.parts)}
     lists = {
-        "fell silent": [f"part {n} on {host}" for n, host in sorted(manifest.lost.items())],
-        "left nothing here": [f"part {n}" for n in sorted(absent - manifest.lost.keys())],
-        "gave no part": [host for host in hosts_in(first.nodes) if host not in heard],
+        "{} fell silent": [f"part {n} on {host}" for n, host in sorted(manifest.lost.items())],
+        "{} left nothing here": [f"part {n}" for n in sorted(absent - manifest.lost.keys())],
+        "no part came from {}": [host for host in hosts_in(first.nodes) if host not in heard],
     }
-    said = "; ".join(f"{_listed(names)} {what}" for what, names in lists.items() if names)
-    yield finding("parts-missing", f"{len(absent):,} of {first.of:,} parts: {said}")
+    said = "; ".join(what.format(_listed(names)) for what, names in lists.items() if names)
+    yield finding("parts-missing", f"of {first.of:,} parts, {said}")
 
 
 def _listed(names: Sequence[str]) -> str:

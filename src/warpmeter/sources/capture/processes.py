@@ -20,9 +20,13 @@ def process_pieces(
             "world_size": process.world_size,
             "throttle_reasons": manifest.conditions.throttle_reasons,
         }
-        cards = {timeline.device(log, x["device"]): timeline.card(x) for x in log.of("device")}
-        rows += [whose | {"device": number, "card": card} for number, card in cards.items()] or [
-            whose
-        ]
+        cards = {
+            timeline.device(log, x["device"]): {
+                "card": timeline.card(x),
+                "sm_clock_hz": manifest.conditions.sm_clocks_hz.get(x["uuid"]),
+            }
+            for x in log.of("device")
+        }
+        rows += [whose | card | {"device": number} for number, card in cards.items()] or [whose]
     where = {"host": part.host, "part": part.number} if (part := manifest.part) else {}
     yield "processes", from_rows("processes", rows, **where, **identity)

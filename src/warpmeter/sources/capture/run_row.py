@@ -66,7 +66,7 @@ def measured_row(
     return {
         **asked_row(manifest),
         **_device(run),
-        **manifest.conditions.model_dump(),
+        **manifest.conditions.model_dump(exclude={"sm_clocks_hz"}),
         "status": _status(run, counters, {found.code for found in findings}),
         "replay": replay,
         "cache_policy": CACHE_POLICIES[replay] if replays else None,

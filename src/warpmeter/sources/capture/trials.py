@@ -38,7 +38,7 @@ def untraced_outcome(manifest: Manifest, report: Report) -> tuple[dict[str, Any]
     row = {
         **asked_row(manifest),
         **manifest.model_dump(include={"command", "driver", "chip"}),
-        **manifest.conditions.model_dump(),
+        **manifest.conditions.model_dump(exclude={"sm_clocks_hz"}),
         "status": "failed" if report.failure else "ok",
         "gpu": report.gpu,
         "wall_ns": report.wall_ns,

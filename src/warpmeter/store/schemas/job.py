@@ -2,6 +2,9 @@
 
 from warpmeter.store.schemas.types import INTEGER, REAL, TEXT, TEXTS, Views
 
+# The columns of any view that hold a moment on a host's clock.
+TIMES = ("start_ns", "end_ns", "call_start_ns", "time_ns", "like_ns")
+
 VIEWS: Views = {
     "processes": {
         "run_id": TEXT,

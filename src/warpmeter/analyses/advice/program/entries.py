@@ -8,6 +8,7 @@ from warpmeter.analyses.advice.entry import Entry
 from warpmeter.analyses.advice.program.causes import framework_of, program_fix
 from warpmeter.analyses.advice.program.groups import read_groups
 from warpmeter.analyses.advice.program.libraries import find_faults
+from warpmeter.analyses.advice.program.ranks import BetweenRanks
 from warpmeter.analyses.advice.program.waiting import Waiting
 from warpmeter.analyses.advice.program.waste import Scope, Waste, steady_steps
 from warpmeter.hardware.devices.device import Device
@@ -16,6 +17,8 @@ from warpmeter.support.columns import Reals
 
 # No fix of one cause leaves less of a program than this.
 _LEAST_LEFT = 0.02
+# A late rank is a fault that was seen, and it holds up every other card.
+_WORTH_NAMING = 0.005
 # A fix also changes caches, clocks and the kernels that libraries choose. So an interval reaches at
 # least this far each way, and further by a share of the saving or of what is left.
 _MARGIN, _SPREAD = 0.02, 0.1
@@ -33,9 +36,14 @@ def program_entries(
         return
     faults = list(find_faults(read_groups(run, host_ns), run.row, device))
     waiting, scope, steps = Waiting(run, scopes[1], device), scopes[1], steady_steps(run) or 1
+    ranks = BetweenRanks(run)
 
     def wastes(own: Scope) -> list[Waste]:
-        return [*(fault.waste(own, steps) for fault in faults), *waiting.wastes(own)]
+        return [
+            *(fault.waste(own, steps) for fault in faults),
+            *waiting.wastes(own),
+            *ranks.wastes(own),
+        ]
 
     by_size = sorted(zip(*map(wastes, scopes), strict=True), key=lambda ends: ends[1].saved_ns[1])
     for ends in {ends[1].code: ends for ends in by_size}.values():
@@ -51,7 +59,7 @@ def program_entries(
         reach = _MARGIN + _SPREAD * min(saving, 1 - saving)
         low = max(min(low, saving - reach), 0)
         high = max(high, min(saving + reach, 1 - _LEAST_LEFT)) if waste.is_open else high
-        if saving >= WORTH_FIXING:
+        if saving >= (_WORTH_NAMING if waste.code == "straggler" else WORTH_FIXING):
             yield Entry(
                 kernel=None,
                 code=waste.code,

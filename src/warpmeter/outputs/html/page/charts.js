@@ -241,7 +241,27 @@ function sharedMemory(box, { kernels, sources }) {
   redraw();
 }
 
-for (const [name, show] of Object.entries({ roofline, sweep: trend, history: trend, shared: sharedMemory })) {
+function ranks(box, { ranks, steps, late }) {
+  box.querySelector(".plot").style.height = `${90 + Math.min(24 * ranks.length, 512)}px`;
+  const redraw = () =>
+    draw(
+      box,
+      [{
+        type: "heatmap", x: steps, y: ranks, z: late, zmid: 0, showlegend: false,
+        colorscale: [[0, color("accent")], [0.5, color("panel")], [1, color("bad")]],
+        colorbar: { ticksuffix: " ms", thickness: 12, outlinewidth: 0 },
+        hovertemplate: "%{y}, step %{x}: %{z} ms late<extra></extra>",
+      }],
+      {
+        xaxis: { type: "category", showgrid: false, title: { text: "step" } },
+        yaxis: { type: "category", showgrid: false, autorange: "reversed" },
+      },
+    );
+  whenLookChanges(redraw);
+  redraw();
+}
+
+for (const [name, show] of Object.entries({ roofline, ranks, sweep: trend, history: trend, shared: sharedMemory })) {
   const box = document.getElementById(`chart-${name}`);
   if (box) show(box, data[name]);
 }

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from warpmeter.outputs.aligned import on_one_clock
 from warpmeter.outputs.html.cells import ReportCell
 from warpmeter.outputs.html.timeline.modules import Module, module_tree
 from warpmeter.outputs.html.timeline.rows import VIEWS, RunRows
@@ -44,8 +45,8 @@ class Timelines:
 def timelines(cells: Sequence[ReportCell]) -> Timelines:
     panels, shown = [], cells[:MOST_CELLS]
     for cell in shown:
-        run = cell.views.run(cell.run_id, *VIEWS)
-        if run and (focus := _focus(cell)):
+        run = cell.views.run(cell.run_id, *VIEWS, "stretch_spans")
+        if run and (focus := _focus(run := on_one_clock(cell.views, run))):
             panels.append(_panel(cell, run, focus, 1 / len(shown)))
     return Timelines(panels, len(cells) - len(shown))
 
@@ -84,14 +85,14 @@ def _panel(cell: ReportCell, run: StoredRun, focus: Stretch, share: float) -> Pa
     return Panel(cell, packed, spans < len(starts), sorted(rows.left_out), modules)
 
 
-def _focus(cell: ReportCell) -> Stretch | None:
+def _focus(run: StoredRun) -> Stretch | None:
     """Two steady steps from the middle, or else the stretch. None where nothing has a time."""
-    steps = cell.read("steps")
+    steps = run.read("steps")
     steady = steps.filter(steps["steady"])
     process = integers(steady, "process")
     if len(own := np.flatnonzero(process == process[:1])) >= STEPS_AT_FIRST:
         middle = steady.take(own[(len(own) - STEPS_AT_FIRST) // 2 :][:STEPS_AT_FIRST]).to_pylist()
         return middle[0]["start_ns"], middle[-1]["start_ns"] + middle[-1]["duration_ns"]
-    if not len(spans := cell.read("stretch_spans")):
+    if not len(spans := run.read("stretch_spans")):
         return None
     return int(integers(spans, "start_ns").min()), int(integers(spans, "end_ns").max())
