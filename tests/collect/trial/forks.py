@@ -26,6 +26,7 @@ for folder in map(Path, sys.argv[1:]):
 if not child:
     os.setsid()
     os.chdir(folder)
+    sys.path.insert(0, str(folder))
     os.environ["WARPMETER_TRIAL"] = (folder / "orders.json").read_text()
     trial.start()
     runpy.run_path("train.py", run_name="__main__")

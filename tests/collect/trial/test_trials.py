@@ -6,6 +6,7 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import median
 
 import pytest
 
@@ -55,6 +56,24 @@ try:
 finally:
     save("finally")
 """
+# As in Transformers. The first token of each length takes 30 ms more, as cuDNN's plans do.
+GENERATION = """import time
+planned = set()
+class LogitsProcessorList:
+    def __call__(self, tokens, scores): return scores
+class StoppingCriteriaList:
+    def __call__(self): return False
+class GenerationMixin:
+    def generate(self, images):
+        for length in range(40):
+            time.sleep(0.03 * (length not in planned)), planned.add(length)
+            LogitsProcessorList()(images, self(images)), StoppingCriteriaList()()
+"""
+GENERATOR = f"""{MODEL}from transformers.generation.utils import GenerationMixin
+net.__class__ = type("Generator", (Net, GenerationMixin), {{}})
+"""
+ONCE = f"{GENERATOR}net.generate(data.tensors[0][:1])"
+TWICE = f"{GENERATOR}for _ in range(2): net.generate(data.tensors[0][:1])"
 WRAPS = "def apply(job, model):\n    call = model.call\n    model.call = lambda x: {}\n"
 OWN = {
     "scales.py": WRAPS.format("1.5 * call(x)"),
@@ -81,11 +100,14 @@ CASES = [
     *((TRAINING, fix, 0) for fix in (*ON_A_CPU, *OWN, ALL_SEEN)),
     *((INFERENCE, fix, 0) for fix in ("autocast", "scales.py", "fused_optimizer")),
     (SAVING, "raises.py", 0),
+    *((job, "none", 0) for job in (ONCE, TWICE)),
 ]
 
 
 def trial(folder, job, fixes="none", repeat=0, command=(sys.executable,)):
-    for name, text in {"train.py": job, **OWN}.items():
+    library = {"transformers/__init__.py": "", "transformers/generation/utils.py": GENERATION}
+    for name, text in {"train.py": job, **OWN, **(library if "generate" in job else {})}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     request = Request(cell=Cell(program="train", cupti="13.0", fixes=fixes), repeat=repeat)
     return request, Invocation((*command, "train.py"), folder, {"OMP_NUM_THREADS": "1"})
@@ -146,6 +168,11 @@ def test_fixes_on_real_pytorch(reports):
     for job, fix in ((TRAINING, "scales.py"), (TRAINING, "nan.py"), (TRAINING, "skips.py")):
         assert agreed(job, fix).is_wrong, fix
     assert reports[TRAINING, "raises.py", 0].failure == "ZeroDivisionError: division by zero"
+
+    once, twice = (reports[job, "none", 0] for job in (ONCE, TWICE))
+    assert median(twice.durations_ns) < 30e6 < median(once.durations_ns)
+    assert twice.step == "one token of generate"
+    assert "first call, which can be slower" in once.step
 
 
 def test_no_closing_code_runs_and_the_checkpoint_stays(tmp_path):

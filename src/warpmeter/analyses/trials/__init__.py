@@ -17,7 +17,7 @@ TRIALS: Columns = {
 ANALYSES = (
     Analysis(
         name="trials",
-        version=1,
+        version=2,
         per="experiment",
         reads=("trial_runs", "trial_offers"),
         writes={"trials": TRIALS},

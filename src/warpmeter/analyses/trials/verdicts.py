@@ -19,6 +19,7 @@ Row = dict[str, Any]
 # Less is not worth a changed line.
 LEAST_SAVING = 0.02
 _IDLE = "it does nothing that shows: no time is saved, and no digit of the {} changes"
+_SHARED = "another process was on the card, so all these figures are for a shared card"
 _NO_MEMORY = re.compile(r"out ?of ?memory|alloc_failed", re.I)
 
 
@@ -61,14 +62,13 @@ def judge(runs: Sequence[StoredRun]) -> list[Row]:
         offers = offers_of(runs)
         others = [one for one in variants if one is not baseline and not one.failure]
         intervals = savings.intervals(baseline.times, [one.times for one in others])
-        is_disturbed = any(run.row["other_processes"] for run in runs)
         for one, interval in zip(others, intervals, strict=True):
-            rows[one] |= _against(one, baseline, None if is_disturbed else interval, offers)
-            if is_disturbed and rows[one]["status"] == "unsettled":
-                rows[one]["reason"] = "another process used the card"
+            rows[one] |= _against(one, baseline, interval, offers)
         for one, row in rows.items():
             row |= _described(one, offers) | {"baseline_cell_id": baseline.runs[0].row["cell_id"]}
-        rows[baseline] |= {"status": "baseline", "reason": baseline.failure}
+        # The runs take turns, so a neighbour's changing load shows in the intervals.
+        shared = _SHARED if any(run.row["other_processes"] for run in runs) else None
+        rows[baseline] |= {"status": "baseline", "reason": baseline.failure or shared}
     best = leader([row for row in rows.values() if row["status"] == "faster"])
     return [row | {"best": row is best} for row in rows.values()]
 

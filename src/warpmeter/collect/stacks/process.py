@@ -12,7 +12,12 @@ from types import SimpleNamespace
 
 import psutil
 
-from warpmeter.collect.python.startup._warpmeter.owners import owner_of, owners, short_file
+from warpmeter.collect.python.startup._warpmeter.owners import (
+    owner_of,
+    owners,
+    pip_targets,
+    short_file,
+)
 from warpmeter.collect.stacks.files import FRAMES, SAMPLE, State
 from warpmeter.collect.stacks.interpreter import Frame, Interpreter, Thread
 from warpmeter.support.blocking_calls import blocking_call
@@ -54,7 +59,10 @@ class Process:
         self._runtime = layout.runtime
         self._cwd, words = process.cwd(), process.cmdline() or [""]
         scripts = Path(words[0]).parent
-        self._owners = owners(str(scripts) if scripts.name == "bin" else None, "-c" in words[:3])
+        commands = str(scripts) if scripts.name == "bin" else None
+        self._owners = owners(
+            commands, "-c" in words[:3], pip_targets(process.environ(), self._cwd)
+        )
         self._frames: list[Frame] = []
         self._stacks: dict[tuple[int, ...], int] = {}
         self._waiting: dict[int, tuple[int, ...] | None] = {}

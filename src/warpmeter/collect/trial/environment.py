@@ -24,7 +24,7 @@ CACHES = ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "TORCH_EXTENSIONS_DIR",
 
 
 def trial_environment(
-    request: Request, invocation: Invocation, folder: Path, traced_steps: int = 0
+    request: Request, invocation: Invocation, folder: Path, traced: range = range(0)
 ) -> dict[str, str]:
     """What to add to warpmeter's own. `startup/_warpmeter/trial` carries the orders out."""
     value = request.cell.fixes or BASELINE
@@ -37,7 +37,8 @@ def trial_environment(
         "fixes": dict(zip(split(value), fixes, strict=True)),
         "offered": [] if fixes else BUILT_IN,
         "nudge": 0 if fixes else request.repeat,
-        "traced_steps": traced_steps,
+        "traced_from": traced.start,
+        "traced_steps": len(traced),
     }
     own = {**invocation.env, **variables}
     whole = {**os.environ, **own}

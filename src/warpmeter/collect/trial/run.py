@@ -16,7 +16,7 @@ from warpmeter.collect.manifest import Manifest
 from warpmeter.collect.trial import room
 from warpmeter.collect.trial.environment import trial_environment
 from warpmeter.collect.trial.fixes import BASELINE
-from warpmeter.collect.trial.report import REPORT_FILE
+from warpmeter.collect.trial.report import REPORT_FILE, Report
 from warpmeter.collect.trial.turns import (
     DEFAULT_TIMEOUT_S,
     Outcome,
@@ -96,15 +96,16 @@ def _write(trial: Trial, manifest: Manifest, outcome: Outcome, destination: Path
         write_capture(destination, manifest, files, invocation.secrets)
         return
     with scratch_folder() as folder:
-        _trace(trial, folder, folder / "traced.zip")
+        _trace(trial, report, folder, folder / "traced.zip")
         traced = read_capture(folder / "traced.zip")
         write_capture(destination, traced.manifest, traced.files() | files, invocation.secrets)
 
 
-def _trace(trial: Trial, folder: Path, destination: Path) -> None:
-    """An ordinary collection, whose window the trial opens after its warm-up."""
+def _trace(trial: Trial, timed: Report, folder: Path, destination: Path) -> None:
+    """An ordinary collection, whose window the trial opens at the steps that were timed."""
     request, invocation = trial
     steps = request.selection.steps or TRACED_STEPS
+    first = timed.steps - max(steps, len(timed.durations_ns))
     window = dict.fromkeys(("steps", "delay", "duration")) | {"capture_range": "profiler"}
     changes = {
         "selection": request.selection.model_copy(update=window | {"kill": True}),
@@ -113,5 +114,7 @@ def _trace(trial: Trial, folder: Path, destination: Path) -> None:
         "check": (),
         "warmup": 0,
     }
-    shielded = replace(invocation, env=trial_environment(*trial, folder, steps))
+    shielded = replace(
+        invocation, env=trial_environment(*trial, folder, range(first, first + steps))
+    )
     ordinary.collect(request.model_copy(update=changes), shielded, destination)

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 import sysconfig
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+
+Owners = list[tuple[str, int]]
 
 # As in functions.hpp.
 NOBODY, FRAMEWORK, LIBRARY, USER = range(4)
@@ -16,9 +22,9 @@ _INSTALLED = re.compile(
 )
 
 
-def owners(scripts: str | None, is_command: bool) -> list[tuple[str, int]]:
+def owners(scripts: str | None, is_command: bool, targets: Iterable[str] = ()) -> Owners:
     """Parts of a path, and their owners. The first that matches counts, and none is the user."""
-    installed = ("/site-packages/", "/dist-packages/")
+    installed = ("/site-packages/", "/dist-packages/", *targets)
     return [
         ("/_warpmeter/", NOBODY),
         *((f"{folder}{name}/", FRAMEWORK) for folder in installed for name in FRAMEWORKS),
@@ -34,11 +40,24 @@ def owners(scripts: str | None, is_command: bool) -> list[tuple[str, int]]:
     ]
 
 
-def own_owners() -> list[tuple[str, int]]:
-    return owners(sysconfig.get_path("scripts"), sys.argv[:1] == ["-c"])
+def pip_targets(environment: Mapping[str, str], cwd: str) -> list[str]:
+    """What `pip install --target` filled, unless the user works in there too."""
+    folders = (Path(cwd, entry) for entry in environment.get("PYTHONPATH", "").split(":"))
+    apart = (
+        one
+        for one in map(Path, map(os.path.normpath, folders))
+        if not Path(cwd).is_relative_to(one)
+    )
+    return [f"{one}/" for one in apart if any(one.glob("*.dist-info"))]
 
 
-def owner_of(file: str, known: list[tuple[str, int]]) -> int:
+@cache
+def own_owners() -> Owners:
+    targets = pip_targets(os.environ, str(Path.cwd()))
+    return owners(sysconfig.get_path("scripts"), sys.argv[:1] == ["-c"], targets)
+
+
+def owner_of(file: str, known: Owners) -> int:
     return next((owner for part, owner in known if part in file), USER)
 
 

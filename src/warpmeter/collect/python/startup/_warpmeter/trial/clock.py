@@ -16,6 +16,8 @@ SETTLING_STEPS = 3
 # Steps are timed in blocks of 8, as in analyses/trials. So many, for steps of at least so long.
 BLOCK_STEPS = 8
 TIMED_STEPS = ((0.4, 8), (0.08, 16), (0.02, 24), (0.0, 96))
+# So long it waits for the end of a first generation, to time the second instead.
+LONGEST_FIRST_S = 10
 
 
 def compilations(torch: Any) -> int:
@@ -33,6 +35,7 @@ class Clock:
         self._resumed = 0.0
         self._unsteady = SETTLING_STEPS
         self._wanted = 0
+        self._patience_s = 0
 
     @property
     def is_warm(self) -> bool:
@@ -41,6 +44,14 @@ class Clock:
     @property
     def has_some(self) -> bool:
         return len(self._marks) > SETTLING_STEPS + BLOCK_STEPS
+
+    def expect_again(self) -> None:
+        """The next steps count only if `again` does not follow."""
+        self._patience_s = LONGEST_FIRST_S
+
+    def again(self) -> None:
+        self._marks.clear()
+        self._patience_s = 0
 
     def count(self) -> None:
         self.steps += 1
@@ -59,7 +70,8 @@ class Clock:
             step_s = (time.perf_counter() - self._resumed) / len(self._marks)
             self._wanted = next(steps for least_s, steps in TIMED_STEPS if step_s >= least_s)
         self._marks.append(self._mark())
-        return len(self._marks) > self._unsteady + (self._wanted or BLOCK_STEPS)
+        has_enough = len(self._marks) > self._unsteady + (self._wanted or BLOCK_STEPS)
+        return has_enough and time.perf_counter() - self._resumed > self._patience_s
 
     def durations_ns(self) -> list[float]:
         """Of the last steps. A loop that ended early gives those that had settled longest."""

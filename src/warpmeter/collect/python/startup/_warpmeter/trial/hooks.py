@@ -26,6 +26,7 @@ class Hooks:
         self._calls: dict[Model, int] = {}
         self._models: dict[int, Model] = {}
         self._leader: object = None
+        self._generations = 0
 
     def install(self) -> None:
         torch = self._torch
@@ -168,6 +169,8 @@ class Hooks:
             model = Model(self._torch, module, functools.partial(plain, module), True)
             self._models[-id(module)] = model
             self._trial.adopt(model)
+        self._generations += 1
+        self._trial.begin_generation(self._generations)
         self._is_generating = True
         try:
             return self._run(model, given, named)
@@ -182,5 +185,6 @@ class Hooks:
 
     def _end_token(self, plain: Any, *given: Any, **named: Any) -> Any:
         if self._is_generating:
-            self._end_step("one token of generate")
+            first = "'s first call, which can be slower than later ones" * (self._generations == 1)
+            self._end_step(f"one token of generate{first}")
         return plain(*given, **named)

@@ -42,6 +42,10 @@ def is_within(package: str) -> bool:
     return any(one.f_globals.get("__name__", "").startswith(package) for one in frames())
 
 
+def is_in_loop() -> bool:
+    return any(map(_loop, frames()))
+
+
 def loop_start() -> str:
     """The user's outermost loop, or the user's call of a library's."""
     place = "the loop"

@@ -86,6 +86,13 @@ class Trial:
         if not (is_captured or self._orders["traced_steps"]):
             self._results.note(kind, value)
 
+    def begin_generation(self, number: int) -> None:
+        """Each token of the first has a new length, for which libraries plan and load kernels."""
+        if number == 1 and places.is_in_loop():
+            self._clock.expect_again()
+        elif number == 2:
+            self._clock.again()
+
     def end_step(self, what: str) -> None:
         self._step = what
         if self._leads is None:
@@ -102,7 +109,8 @@ class Trial:
             self._ending.stop()
 
     def _trace(self) -> None:
-        if self._traced or self._clock.is_warm:
+        is_due = self._clock.is_warm and self._clock.steps >= self._orders["traced_from"]
+        if self._traced or is_due:
             if not self._traced:
                 self._torch.cuda.cudart().cudaProfilerStart()
             elif self._traced == self._orders["traced_steps"]:
