@@ -4,11 +4,14 @@ from stored_tables import views_of
 
 from benchmarks.bisection import Machine, warpmeter_bisect
 from warpmeter.analyses.cells.repeats import cells_of
+from warpmeter.analyses.comparison import Change
 from warpmeter.analyses.comparison.changes import compare
 from warpmeter.analyses.comparison.samples import VIEWS
+from warpmeter.analyses.comparison.statistics import Difference
+from warpmeter.cli.bisecting import _reason
 from warpmeter.experiment.file import given
 from warpmeter.workflows.bisecting.line import values_between
-from warpmeter.workflows.bisecting.reason import reasons
+from warpmeter.workflows.bisecting.reason import KernelReason, reasons
 
 RULE = "--fail-if", "total > 2%"
 
@@ -53,6 +56,17 @@ def test_the_reason_for_a_longer_wait_is_the_hosts_line():
     (reason,) = reasons(views, *old, *new, comparison, step)
     assert (reason.description, reason.before_ns) == ("in log, train.py:12", 0)
     assert (reason.after_ns, reason.share) == pytest.approx((20e6, 1), rel=0.06)
+
+
+@pytest.mark.parametrize(("more_bytes", "is_named"), [(4e3, False), (4e7, True)])
+def test_bytes_are_a_reason_only_if_they_can_take_the_added_time(more_bytes, is_named):
+    def change(metric, before, after):
+        difference = Difference(before, after, after, after, "repeats", 0, 0, 0)
+        return Change("cell", "k", metric, "slower", before, after, 4, 4, difference)
+
+    # Even at 200 GB/s, 4 kB take 20 ns of the added 30 us.
+    rows = [change("duration", 1e6, 1.03e6), change("dram__bytes_read.sum", 1e3, 1e3 + more_bytes)]
+    assert ("bytes read from DRAM went" in _reason(KernelReason("k", rows))) == is_named
 
 
 @pytest.mark.parametrize(

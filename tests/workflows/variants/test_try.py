@@ -8,6 +8,7 @@ from places import TESTS
 
 from warpmeter.analyses.trials import savings
 from warpmeter.analyses.views import Views
+from warpmeter.collect.manifest import Conditions
 from warpmeter.collect.trial import room, run
 from warpmeter.collect.trial.fixes import split
 from warpmeter.collect.trial.report import Offer, Report
@@ -114,6 +115,13 @@ def test_it_finds_the_fix_that_another_hid_and_rejects_the_wrong_one(groups, war
     (advice,) = with_trials(views, [estimate | {"saving": 0.9}])
     assert saving_text(advice).startswith("20% (")
     assert len(gather(results, results.experiment()).sections["trials"].rows) == len(trials)
+
+
+def test_a_neighbour_on_the_card_is_named_and_hides_no_saving(groups, warpmeter, monkeypatch):
+    monkeypatch.setattr(run.Watch, "conditions", lambda *_: Conditions(other_processes=1))
+    printed = warpmeter("try", "--fix", "loader", "--", "sh", "train.py")[1]
+    assert "1.25 times as fast" in printed
+    assert printed.count("figures are for a shared card") == 1
 
 
 def test_it_claims_nothing_where_nothing_helps(groups, warpmeter):
