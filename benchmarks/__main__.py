@@ -21,6 +21,7 @@ SUITES = (
     "pytorch",
     "query",
     "sampling",
+    "savings",
     "scale",
     "steps",
     "traces",

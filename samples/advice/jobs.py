@@ -1,7 +1,8 @@
 """Real models with one known fault each. Usage: jobs.py JOB [fixed] [TRACE.json]
 
 It prints the step's time, and then writes torch.profiler's trace of three steps if one is named.
-Weights are random, so nothing is downloaded. It needs transformers, torchvision and timm.
+Without a job, it lists them. Weights are random, so nothing is downloaded.
+It needs transformers, torchvision and timm.
 
     warpmeter advise --python --steps 3 -- python jobs.py bert
 """
@@ -179,6 +180,9 @@ def trace(step, path, steps=3, **options):
 
 
 if __name__ == "__main__":
+    if len(sys.argv) == 1:
+        print("\n".join(f"{name},{job[0][0]},{name in HELD_OUT:d}" for name, job in JOBS.items()))
+        sys.exit()
     step = build(sys.argv[1], "fixed" in sys.argv[2:])
     step_ms(step, 3)
     print(f"step: {step_ms(step, 50):.3f} ms", flush=True)
