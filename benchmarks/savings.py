@@ -2,9 +2,9 @@
 
 import argparse
 import csv
+import json
 import statistics
 import sys
-import tarfile
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.advice_pairs import KEPT
+from benchmarks.packed_traces import pack, unpack
 from benchmarks.timed import timed
 from warpmeter.analyses.views import Views
 from warpmeter.store.results import Results
 from warpmeter.workflows.importing import import_files
 
 JOBS = Path(__file__).parents[1] / "samples" / "advice" / "jobs.py"
-TIMES, TRACES = "jobs.csv", "jobs.tar.xz"
+KEPT_JOBS, TIMES = KEPT / "jobs", "jobs.csv"
 
 Row = Mapping[str, Any]
 
@@ -42,13 +43,14 @@ def read_jobs(folder: Path) -> list[Job]:
         ]
 
 
-def advice_on(trace: Path, scratch: Path) -> Sequence[Row]:
-    results = Results(scratch / "results")
+def advice_on(packed: Path, scratch: Path) -> Sequence[Row]:
+    results, trace = Results(scratch / "results"), scratch / f"{packed.stem}.json"
+    trace.write_text(json.dumps(unpack(packed)))
     return Views(results, import_files([trace], results)).rows("advice")
 
 
 def report(jobs: Sequence[Job], advice: Mapping[str, Sequence[Row]]) -> None:
-    """Where the first advice is another, the error and the interval are still those of the first."""
+    """The error is that of the first advice, also where that names another cause."""
     named, held, errors = 0, 0, []
     for job in jobs:
         first, *_ = advice[job.name] or [{"code": "none", "saving": 0, "low": 0, "high": 0}]
@@ -68,16 +70,12 @@ def report(jobs: Sequence[Job], advice: Mapping[str, Sequence[Row]]) -> None:
 
 def measure(folder: Path, scratch: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    rows = [["job", "cause", "held_out", "faulty_ms", "fixed_ms"]]
-    with tarfile.open(folder / TRACES, "w:xz") as archive:
-        for name, *about in csv.reader(timed([sys.executable, JOBS]).output.splitlines()):
-            trace = scratch / f"{name}.json"
-            outputs = (
-                timed([sys.executable, JOBS, name, last]).output for last in (trace, "fixed")
-            )
-            rows.append([name, *about, *(text.split("step: ")[1].split()[0] for text in outputs)])
-            archive.add(trace, trace.name)
-    (folder / TIMES).write_text("".join(",".join(row) + "\n" for row in rows))
+    lines, trace = ["job,cause,held_out,faulty_ms,fixed_ms"], scratch / "measured.json"
+    for line in timed([sys.executable, JOBS]).output.splitlines():
+        name = line.partition(",")[0]
+        lines.append(f"{line},{timed([sys.executable, JOBS, name, trace]).output.split()[-1]}")
+        pack(trace, folder / f"{name}.xz")
+    (folder / TIMES).write_text("\n".join(lines) + "\n")
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -87,13 +85,11 @@ def main(arguments: Sequence[str]) -> int:
     )
     given = parser.parse_args(arguments)
     with tempfile.TemporaryDirectory() as name:
-        scratch, folder = Path(name), given.measure or KEPT
+        scratch, folder = Path(name), given.measure or KEPT_JOBS
         if given.measure:
             measure(folder, scratch)
-        with tarfile.open(folder / TRACES) as archive:
-            archive.extractall(scratch, filter="data")
         for held_out, title in ((False, "Used for tuning"), (True, "Held out")):
             jobs = [job for job in read_jobs(folder) if job.held_out == held_out]
             print(title)
-            report(jobs, {j.name: advice_on(scratch / f"{j.name}.json", scratch) for j in jobs})
+            report(jobs, {j.name: advice_on(folder / f"{j.name}.xz", scratch) for j in jobs})
     return 0

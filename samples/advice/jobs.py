@@ -1,18 +1,21 @@
-"""Real models with one known fault each. Usage: jobs.py JOB [fixed] [TRACE.json]
+"""Real models with one known fault each, beside their fixes.
 
-It prints the step's time, and then writes torch.profiler's trace of three steps if one is named.
-Without a job, it lists them. Weights are random, so nothing is downloaded.
+    warpmeter advise --python --steps 3 -- python jobs.py bert         # or: bert fixed
+    python jobs.py bert TRACE.json
+
+The second prints the faulty and the fixed step's times, and writes torch.profiler's trace of three
+faulty steps. Without a job, it lists them. Weights are random, so nothing is downloaded.
 It needs transformers, torchvision and timm.
-
-    warpmeter advise --python --steps 3 -- python jobs.py bert
 """
 
 import statistics
 import sys
 import time
 from functools import partial
+from itertools import pairwise
 
 import torch
+from torch import nn
 from torch.nn import functional
 
 DEVICE, BF16 = "cuda", torch.bfloat16
@@ -29,6 +32,7 @@ ODD = "unaligned-sizes", {"multiple": 1}
 GELU = "unfused-elementwise", {"gelu": "gelu_new"}
 MASTERS = "type-conversions", {"weights": torch.float32, "autocast": True}
 PAGEABLE = "pageable-copies", {"host": "pageable"}
+ITEM = "needless-synchronization", {"log": float}
 
 
 def text(kind, head, shape, *, attention="sdpa", multiple=64, gelu="gelu_pytorch_tanh", **given):
@@ -80,6 +84,34 @@ def images(name, batch, side=224, *, layout=torch.channels_last, host=None, **gi
     return step_of(model, run, **given)
 
 
+class UNet(nn.Module):
+    def __init__(self, outer, inner, depth):
+        super().__init__()
+        self.down = self.block(outer, inner)
+        if depth:
+            self.below = nn.Sequential(nn.MaxPool2d(2), UNet(inner, 2 * inner, depth - 1))
+            self.rise = nn.ConvTranspose2d(2 * inner, inner, 2, 2)
+            self.up = self.block(2 * inner, inner)
+
+    @staticmethod
+    def block(*sizes):
+        def layer(given, made):
+            return nn.Conv2d(given, made, 3, 1, 1, bias=False), nn.BatchNorm2d(made), nn.ReLU()
+
+        return nn.Sequential(*layer(*sizes), *layer(sizes[1], sizes[1]))
+
+    def forward(self, x):
+        x = self.down(x)
+        return self.up(torch.cat([x, self.rise(self.below(x))], 1)) if hasattr(self, "up") else x
+
+
+def segments(batch, side, *, layout=torch.channels_last):
+    model = nn.Sequential(UNet(3, 64, 4), nn.Conv2d(64, 8, 1)).to(memory_format=layout)
+    inputs = torch.randn(batch, 3, side, side).to(memory_format=layout)
+    labels = torch.randint(8, (batch, side, side))
+    return step_of(model, lambda: functional.cross_entropy(model(inputs), labels))
+
+
 def step_of(model, run, *, train=True, weights=None, autocast=None, graph=False, **given):
     model.train(train).to(weights)
     update = given.get("update", {"fused": True, "capturable": graph})
@@ -92,6 +124,8 @@ def step_of(model, run, *, train=True, weights=None, autocast=None, graph=False,
             result = run()
         if train:
             result.backward()
+            for weight in model.parameters() if "log" in given else ():
+                given["log"](weight.grad.norm())
             optimizer.step()
             optimizer.zero_grad()
 
@@ -124,6 +158,7 @@ TUNING = {
     "resnet50": (NCHW, partial(images, "resnet50", 128)),
     "vgg16-serve": (NCHW, partial(images, "vgg16", 128, **SERVE)),
     "mobilenet": (NCHW, partial(images, "mobilenet_v2", 256)),
+    "unet": (NCHW, partial(segments, 16, 256)),
     "llama-foreach": (FOREACH, partial(decoder, "llama", LM, (2, 1024), 2048, 6)),
     "bert-loop": (LOOP, partial(text, "bert", "", (16, 128))),
     "qwen-checkpoints": (CHECKPOINTS, partial(decoder, "qwen2", "", (8, 1024), 2048, 4)),
@@ -131,11 +166,12 @@ TUNING = {
     "vit-fp32": (FP32, partial(images, "vit_b_16", 24, **FULL)),
     "resnet50-single": (NO_GRAPH, partial(images, "resnet50", 1, graph=True, **SERVE)),
     "resnet18-small": (NO_GRAPH, partial(images, "resnet18", 64, 128, graph=True)),
-    "bert-serve": (NO_GRAPH, partial(text, "bert", "", (32, 128), graph=True, **SERVE)),
+    "vit-serve": (NO_GRAPH, partial(images, "timm/vit_base_patch16_224", 8, graph=True, **SERVE)),
     "gpt2-vocabulary": (ODD, partial(text, "gpt2", LM, (8, 1024))),
     "gpt2-gelu": (GELU, partial(text, "gpt2", "", (32, 1024), **SERVE)),
     "llama-masters": (MASTERS, partial(decoder, "llama", "", (1, 512), 4096, 4, **SERVE)),
     "resnet18-pageable": (PAGEABLE, partial(images, "resnet18", 256, host="pinned", **SERVE)),
+    "resnet50-item": (ITEM, partial(images, "resnet50", 96, log=torch.detach)),
 }
 # Chosen before any job ran. No rule or constant may be set with these in view.
 HELD_OUT = {
@@ -148,6 +184,10 @@ HELD_OUT = {
     "efficientnet-serve": (NO_GRAPH, partial(images, "efficientnet_b0", 16, graph=True, **SERVE)),
     "roberta-vocabulary": (ODD, partial(text, "roberta", "ForMaskedLM", (32, 256))),
     "albert-gelu": (GELU, partial(text, "albert", "", (8, 512), **SERVE)),
+    "deit-pageable": (
+        PAGEABLE,
+        partial(images, "timm/deit_small_patch16_224", 128, host="pinned", **SERVE),
+    ),
 }
 JOBS = TUNING | HELD_OUT
 
@@ -158,16 +198,23 @@ def build(name, fixed):
         return make() if fixed else make(**fault)
 
 
-def step_ms(step, steps, rounds=3):
-    times = []
-    for _ in range(rounds):
-        torch.cuda.synchronize()
-        started = time.perf_counter()
-        for _ in range(steps):
-            step()
-        torch.cuda.synchronize()
-        times.append(1e3 * (time.perf_counter() - started) / steps)
-    return statistics.median(times)
+def burst_ms(step, steps):
+    """By CUDA events, after one step in which the host gains its lead."""
+    events = [torch.cuda.Event(enable_timing=True) for _ in range(1 + steps)]
+    for event in events:
+        step()
+        event.record()
+    torch.cuda.synchronize()
+    return [before.elapsed_time(after) for before, after in pairwise(events)]
+
+
+def steps_ms(*forms):
+    """Each form's steps. The forms take turns, and short steps are timed more often."""
+    times = [burst_ms(step, 3) for step in forms]
+    for _ in range(3 if min(map(min, times)) < 15 else 1):
+        for step, own in zip(forms, times, strict=True):
+            own += burst_ms(step, min(max(3, int(30 / min(own))), 20))
+    return times
 
 
 def trace(step, path, steps=3, **options):
@@ -183,8 +230,12 @@ if __name__ == "__main__":
     if len(sys.argv) == 1:
         print("\n".join(f"{name},{job[0][0]},{name in HELD_OUT:d}" for name, job in JOBS.items()))
         sys.exit()
-    step = build(sys.argv[1], "fixed" in sys.argv[2:])
-    step_ms(step, 3)
-    print(f"step: {step_ms(step, 50):.3f} ms", flush=True)
-    if sys.argv[-1].endswith(".json"):
-        trace(step, sys.argv[-1])
+    job, last = sys.argv[1], sys.argv[-1]
+    step = build(job, last == "fixed")
+    if last.endswith(".json"):
+        print(*(f"{statistics.median(ms):.3f}" for ms in steps_ms(step, build(job, True))), sep=",")
+        trace(step, last)
+    else:
+        until = time.monotonic() + 10
+        while time.monotonic() < until:
+            step()

@@ -1,12 +1,12 @@
-// CUDA kernels with one fault each, beside their fixes.    Usage: tiles [REPEATS = 1] [PART]
+// CUDA kernels with one fault each, beside their fixes.    Usage: tiles [REPEATS = 1]
 //
-// Each pair's kernels are named NAME and NAME_fixed. PART is `tuning` or `left_out`: the model's
-// constants were chosen on the first alone. It needs a card of compute capability 8.0 or later.
+// Each pair's kernels are named NAME and NAME_fixed. The model's constants were chosen without
+// those that are left out. It prints their median times, and needs compute capability 8.0.
 #include <cuda_fp16.h>
 #include <cuda_pipeline.h>
 #include <mma.h>
 
-#include <cstring>
+#include <algorithm>
 
 #include "../sample.cuh"
 
@@ -140,34 +140,51 @@ __device__ void moments(const float4* x, float* out) {
 __global__ void moments_apart(const float4* x, float* out) { moments<1>(x, out); }
 __global__ void moments_apart_fixed(const float4* x, float* out) { moments<4>(x, out); }
 
+template <typename Launch>
+float median_us(int repeats, void* cleared, Launch launch) {
+  cudaEvent_t start, stop;
+  cudaEventCreate(&start), cudaEventCreate(&stop);
+  std::vector<float> times(repeats);
+  for (float& ms : times) {
+    // The card is still clearing while the host queues the rest, so no launch cost is timed.
+    cudaMemsetAsync(cleared, 0, kRows * kWidth * sizeof(float));
+    cudaEventRecord(start);
+    launch();
+    cudaEventRecord(stop);
+    sample::check(cudaGetLastError(), "launch");
+    sample::check(cudaEventSynchronize(stop), "kernel");
+    cudaEventElapsedTime(&ms, start, stop);
+  }
+  cudaEventDestroy(start), cudaEventDestroy(stop);
+  std::sort(times.begin(), times.end());
+  return 1e3f * times[repeats / 2];
+}
+
 int main(int argc, char** argv) {
   const sample::Buffer first(kRows * kWidth), second(kRows * kWidth), small(4 * kRows);
   const sample::Buffer left(kSide * kSide / 2), right(kSide * kSide / 2), result(kSide * kSide);
   const auto *a = reinterpret_cast<half*>(left.data()), *b = reinterpret_cast<half*>(right.data());
   auto *x = reinterpret_cast<float4*>(first.data()), *y = reinterpret_cast<float4*>(second.data());
   float *c = result.data(), *sums = small.data();
-  const auto pair = [&](const char* name, const char* cause, bool left_out, auto launch) {
-    if (argc > 2 && left_out == (std::strcmp(argv[2], "tuning") == 0)) return;
-    for (int n = sample::argument(argc, argv, 1, 1); n > 0; --n) launch();
-    sample::check(cudaDeviceSynchronize(), name);
-    std::printf("%s,%s,%d\n", name, cause, left_out);
+  const int repeats = sample::argument(argc, argv, 1, 1);
+  const auto pair = [&](const char* name, const char* cause, bool left_out, auto slow, auto fast) {
+    const float faulty = median_us(repeats, y, slow), fixed = median_us(repeats, y, fast);
+    std::printf("%s,%s,0,%d,%.2f,%.2f\n", name, cause, left_out, faulty, fixed);
   };
   const dim3 fine(kSide / 32, kSide / 32), coarse(kSide / 128, kSide / 128);
-  std::puts("kernel,cause,left_out");
-  pair("wmma_32", "small-tiles", true, [&] {
-    wmma_32<<<fine, 128>>>(a, b, c);
-    wmma_32_fixed<<<coarse, 256>>>(a, b, c);
-  });
-  pair("wmma_1", "no-pipelining", false, [&] {
-    wmma_1<<<coarse, 128>>>(a, b, c);
-    wmma_1_fixed<<<coarse, 128>>>(a, b, c);
-  });
-  pair("layer_norm_thrice", "repeated-reads", false, [&] {
-    layer_norm_thrice<<<kRows, 256>>>(x, y);
-    layer_norm_thrice_fixed<<<kRows, 512>>>(x, y);
-  });
-  pair("moments_apart", "repeated-reads", true, [&] {
-    moments_apart<<<dim3(kRows, 4), 256>>>(x, sums);
-    moments_apart_fixed<<<kRows, 256>>>(x, sums);
-  });
+  std::puts("kernel,cause,harmless,left_out,faulty_us,fixed_us");
+  pair(
+      "wmma_32", "small-tiles", true, [&] { wmma_32<<<fine, 128>>>(a, b, c); },
+      [&] { wmma_32_fixed<<<coarse, 256>>>(a, b, c); });
+  pair(
+      "wmma_1", "no-pipelining", false, [&] { wmma_1<<<coarse, 128>>>(a, b, c); },
+      [&] { wmma_1_fixed<<<coarse, 128>>>(a, b, c); });
+  pair(
+      "layer_norm_thrice", "repeated-reads", false,
+      [&] { layer_norm_thrice<<<kRows, 256>>>(x, y); },
+      [&] { layer_norm_thrice_fixed<<<kRows, 512>>>(x, y); });
+  pair(
+      "moments_apart", "repeated-reads", true,
+      [&] { moments_apart<<<dim3(kRows, 4), 256>>>(x, sums); },
+      [&] { moments_apart_fixed<<<kRows, 256>>>(x, sums); });
 }

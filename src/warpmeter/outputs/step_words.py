@@ -89,7 +89,7 @@ def achievements(step: Row) -> Iterator[str]:
         yield f"It achieves {' and '.join(rates)}, as {step['method']}."
     if step["peak_memory_bytes"]:
         reserved = scaled_text(step["peak_memory_bytes"], "B")
-        yield f"The program reserved {reserved} of device memory. How much is in use was not seen."
+        yield f"The program reserved {reserved} of device memory, in use or not."
 
 
 def _needs(step: Row) -> Iterator[str]:

@@ -1,7 +1,7 @@
 import pytest
 
 from warpmeter.analyses.advice.diagnosis import Diagnosis
-from warpmeter.analyses.advice.kernel_advice import fix_of
+from warpmeter.analyses.advice.wording import fix_of
 
 SPILLS = Diagnosis(0, "local-memory", "", 0.5, "")
 

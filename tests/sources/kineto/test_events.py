@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from made_traces import call, event, kernel, pytorch_trace
+from made_traces import AUTOGRAD, MAIN, call, event, kernel, pytorch_trace
 
 from warpmeter import InputError
 
@@ -26,6 +26,37 @@ def test_a_backward_kernel_belongs_to_the_module_and_function_of_its_forward(ste
         ("aten::addmm", "forward", "Net_0.Linear_0", "model.py", 30),
         ("aten::mm", "backward", "Net_0.Linear_0", "model.py", 30),
         ("aten::add_", "optimizer", None, "train.py", 12),
+    ]
+
+
+def test_a_reentrant_checkpoint_keeps_the_names_of_its_forward(read, tmp_path):
+    """The autograd thread numbers its nodes by itself, so both threads have a node 1."""
+    step = "autograd::engine::evaluate_function: "
+
+    def node(name, ts, dur, number, thread=0, tid=AUTOGRAD):
+        return event(
+            "cpu_op", name, ts, dur, tid, **{"Sequence number": number, "Fwd thread id": thread}
+        )
+
+    def module(name, ts, dur, tid=MAIN):
+        return event("python_function", f"nn.Module: {name}", ts, dur, tid)
+
+    events = [module("Net_0", 0, 90), module("Other_0", 5, 10), module("Linear_0", 25, 20)]
+    events += [
+        node("aten::mul", 6, 5, 1, tid=MAIN),
+        node("CheckpointFunction", 20, 60, 2, tid=MAIN),
+    ]
+    events += [node(step + "CheckpointFunctionBackward", 100, 90, 2, 1)]
+    events += [module("Linear_0", 105, 20, AUTOGRAD), node("aten::linear", 106, 15, 1)]
+    events += [
+        node(step + "MmBackward0", 140, 20, 1, 2),
+        node(step + "MulBackward0", 200, 20, 1, 1),
+    ]
+    for ts, tid in ((30, MAIN), (110, AUTOGRAD), (150, AUTOGRAD), (210, AUTOGRAD)):
+        events += [call("cudaLaunchKernel", ts, 1, ts, tid), kernel("k", ts + 2, 1, ts)]
+    assert read(pytorch_trace(tmp_path / "t.json", events))("launches", "module phase") == [
+        *(("Net_0.Linear_0", phase) for phase in ("forward", "recompute", "backward")),
+        ("Net_0.Other_0", "backward"),
     ]
 
 

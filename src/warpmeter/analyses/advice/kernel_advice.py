@@ -1,15 +1,14 @@
 """Each kernel's advice, from that of its shapes."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from warpmeter.analyses.advice.diagnosis import Diagnosis
-from warpmeter.analyses.advice.entry import Entry, fix_for, fixes
+from warpmeter.analyses.advice.entry import Entry
 from warpmeter.analyses.advice.places import place_of
 from warpmeter.analyses.advice.program.waste import Scope
-from warpmeter.support.library_kernels import is_kind
+from warpmeter.analyses.advice.wording import fix_of
 
 Row = Mapping[str, Any]
 
@@ -29,16 +28,18 @@ def kernel_entries(
     """A shape that was not counted saves nothing. The evidence is of the one that saves most."""
     totals: dict[str, float] = defaultdict(float)
     for shape in shapes:
-        totals[shape["kernel"]] += shape["total_ns"] or 0
+        totals[shape["kernel"]] += _time(shape, "kept_ns")
     causes: dict[tuple[str, str], list[tuple[float, Diagnosis]]] = defaultdict(list)
     for one in found:
-        if ns := shapes[one.row]["total_ns"]:
+        if ns := _time(shapes[one.row], "build_ns"):
             causes[shapes[one.row]["kernel"], one.code].append((ns, one))
 
     for (kernel, code), parts in causes.items():
         low, saved, high = (sum(ns * _interval(one)[end] for ns, one in parts) for end in range(3))
         _, main = max(parts, key=lambda part: part[0] * part[1].saving)
-        file, line = place_of(code, instructions.get(kernel, ())) or (None, None)
+        shape = shapes[main.row]
+        defined = shape.get("file"), shape.get("line")
+        file, line = place_of(code, instructions.get(kernel, ())) or defined
         yield Entry(
             kernel=kernel,
             code=code,
@@ -46,7 +47,7 @@ def kernel_entries(
             low=low / totals[kernel],
             high=high / totals[kernel],
             evidence=main.evidence,
-            fix=fix_of(main, shapes[main.row], file),
+            fix=fix_of(main, shape, file),
             file=file,
             line=line,
             saved_ns=saved,
@@ -54,24 +55,9 @@ def kernel_entries(
         )
 
 
-def fix_of(found: Diagnosis, shape: Row, file: str | None) -> str:
-    """In the terms of whoever wrote the kernel."""
-    name, code = shape["kernel"] or "", found.code
-    if any(is_kind(name, kind) for kind in ("library", "retuned", "maybe-retuned", "framework")):
-        return fix_for("library", code if code in fixes()["library"] else "other")
-    # Triton's symbols are plain names, its blocks are rows of warps, and its shared memory dynamic.
-    symbol, block = shape["symbol"] or "", shape["block"] or [0]
-    is_plain = symbol.isidentifier() and not symbol.startswith("_Z")
-    is_row = block[0] == math.prod(block) and not shape["static_shared_bytes"]
-    in_cuda, in_triton = fix_for(code, found.variant), fixes()["triton"].get(code)
-    is_triton = "triton" in name or (is_plain and is_row and (file or ".py").endswith(".py"))
-    if not (is_triton and in_triton):
-        return in_cuda
-    return (
-        str(in_triton)
-        if file or "triton" in name
-        else f"In Triton: {in_triton} In CUDA C: {in_cuda}"
-    )
+def _time(shape: Row, part: str) -> float:
+    """That part of its time, where its builds are known."""
+    return float((shape["total_ns"] if shape.get(part) is None else shape[part]) or 0)
 
 
 def _interval(one: Diagnosis) -> tuple[float, float, float]:

@@ -67,6 +67,7 @@ def gather(results: Results, experiment: Experiment) -> Content:
         "floors": floor_table(views, cells),
         "operators": group_table(views, cells, "operator", "operators"),
         "python_lines": group_table(views, cells, "line", "python_lines"),
+        "module_memory": memory.module_memory_table(views, cells),
         "transfers": memory.transfer_table(views, cells),
         "shared_memory": shared_memory,
         "runs": run_table,

@@ -1,4 +1,4 @@
-"""Bytes on the move: between host and device, and through shared memory."""
+"""Bytes: held in tensors, copied between host and device, and moved through shared memory."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -42,6 +42,16 @@ def transfer_table(views: Views, cells: Sequence[ReportCell]) -> t.Table:
         t.ORIGIN,
     ]
     return t.Table("transfers", columns, rows)
+
+
+def module_memory_table(views: Views, cells: Sequence[ReportCell]) -> t.Table:
+    rows = [
+        cell.keys | {column: own[column] for column in ("module", "phase", "peak_bytes")}
+        for cell in cells
+        for own in views.rows("module_memory", cell.row["run_id"])
+    ]
+    columns = [t.Column("module", "Module", "place"), t.CELL, t.Column("phase", "Phase")]
+    return t.Table("module_memory", [*columns, t.scaled("peak_bytes", "Peak", "B")], rows)
 
 
 def shared_memory_table(cells: Sequence[ReportCell]) -> t.Table:

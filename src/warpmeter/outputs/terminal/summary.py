@@ -10,6 +10,7 @@ from warpmeter.outputs.terminal.output import print_table
 from warpmeter.outputs.terminal.shared_memory import print_shared_memory
 from warpmeter.outputs.terminal.summary_groups import group_lines
 from warpmeter.outputs.terminal.summary_host import host_lines
+from warpmeter.outputs.terminal.summary_memory import memory_lines
 from warpmeter.outputs.terminal.summary_steps import step_lines
 from warpmeter.outputs.terminal.summary_timeline import timeline_lines
 from warpmeter.outputs.terminal.trials import print_trials
@@ -45,6 +46,7 @@ def print_summary(views: Views, format: Format, *, by: GroupBy = "kernel") -> No
             timeline_lines(views, cell["run_id"], width),
             host_lines(views, cell["run_id"], width),
             group_lines(cell, groups, ranges, width),
+            memory_lines(views.rows("module_memory", cell["run_id"]), by, width),
             wrapped(f"Cache policy: {policy}" if policy else "", width),
         )
     print_shared_memory(views)

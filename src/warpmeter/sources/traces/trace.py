@@ -70,6 +70,11 @@ class Work(NamedTuple):
     bytes: int | None = None
     direction: str | None = None
     host_memory: str | None = None
+    operator: str | None = None
+    module: str | None = None
+    phase: str | None = None
+    python_file: str | None = None
+    python_line: int | None = None
 
 
 class Message(NamedTuple):

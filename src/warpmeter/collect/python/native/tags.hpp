@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "journal.hpp"
 #include "places.hpp"
@@ -28,31 +29,38 @@ class Tags {
   // A graph keeps its tags from one recording to the next, so each folder gets all the meanings.
   void write_to(const std::string& folder) {
     for (Journal* file : {&places_, &inputs_, &uses_}) file->move_to(folder);
-    for (std::size_t at = 0; at < uses_.size() / sizeof(Row); ++at) rows()[at].allocated = 0;
+    for (std::size_t at = 0; at < seen_.size(); ++at)
+      rows()[at].allocated = seen_[at].allocated = 0;
   }
 
   std::uint32_t of(const Use& use) {
     const std::uint64_t place = hash_of(use.name ? use.name : "", hash_of(use.place));
     const std::uint64_t inputs = hash_of(use.inputs, 0);
     const std::uint64_t key = mixed(mixed(place, inputs), use.continues);
-    const std::uint32_t* known = known_uses_.find(key);
-    if (!known) {
-      const std::uint32_t tag = place_tag(place, use);
-      if (uses_.size() >= kMostUses * sizeof(Row)) return tag;
-      const Row row{tag, inputs_at(inputs, use.inputs), use.continues, 0};
-      known = &(known_uses_[key] = uses_.size() / sizeof row);
-      uses_.append(&row, sizeof row);
+    std::uint32_t number = seen_.empty() ? 0 : seen_[last_use_].next;
+    if (seen_.empty() || seen_[number].key != key) {
+      const std::uint32_t* known = known_uses_.find(key);
+      if (!known && seen_.size() == kMostUses) return place_tag(place, use);
+      number = known ? *known : known_uses_[key] = seen_.size();
+      if (!known) {
+        const Row row{place_tag(place, use), inputs_at(inputs, use.inputs), use.continues, 0};
+        uses_.append(&row, sizeof row);
+        seen_.push_back({key});
+      }
+      seen_[last_use_].next = number;
     }
-    if (use.allocated > rows()[*known].allocated) rows()[*known].allocated = use.allocated;
-    __builtin_prefetch(rows() + *known + 2);
-    return *known | kUse;
+    if (use.allocated > seen_[number].allocated) {
+      rows()[number].allocated = seen_[number].allocated = use.allocated;
+    }
+    return (last_use_ = number) | kUse;
   }
 
   // A forked child has files of its own.
   void forget() {
     for (Journal* file : {&places_, &inputs_, &uses_}) file->forget();
     known_places_ = known_inputs_ = known_uses_ = {};
-    last_place_ = 0;
+    seen_.clear();
+    last_place_ = last_use_ = 0;
   }
 
  private:
@@ -66,6 +74,14 @@ class Tags {
     std::int64_t inputs;  // the place of the first word, or 0
     std::int64_t continues;
     std::int64_t allocated;  // the most at any of its launches
+  };
+
+  // A program repeats itself. Trying the use that followed last time reads memory in order, where
+  // a hash table would miss the processor's caches.
+  struct Seen {
+    std::uint64_t key;
+    std::int64_t allocated = 0;
+    std::uint32_t next = 0;
   };
 
   Row* rows() { return reinterpret_cast<Row*>(uses_.data()); }
@@ -104,7 +120,8 @@ class Tags {
   Journal places_{".places"}, inputs_{".inputs"}, uses_{".uses"};
   // By hashes of 64 bits. Among a million, two are equal in one run of 30 million.
   Table<std::uint64_t, std::uint32_t> known_places_, known_inputs_, known_uses_;
-  std::uint32_t last_place_ = 0;
+  std::vector<Seen> seen_;  // for each row
+  std::uint32_t last_place_ = 0, last_use_ = 0;
 };
 
 }  // namespace warpmeter

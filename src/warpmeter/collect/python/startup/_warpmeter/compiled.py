@@ -24,7 +24,8 @@ def note_graphs(settings: Settings, output_graph: ModuleType) -> None:
     @functools.wraps(compile_graph)
     def note_and_compile(self: Any, graph: Any, *arguments: object, **options: object) -> object:
         with settings.attempt("compiled"):
-            modules, known = TracedModules(self.local_scope.get("self")), own_owners()
+            modules = TracedModules(self.local_scope.get("self"), self.nn_modules or {})
+            known = own_owners()
             nodes = {
                 node.name: {
                     "module": modules.name(node.meta.get("nn_module_stack") or ()),

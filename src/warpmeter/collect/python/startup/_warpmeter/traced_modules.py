@@ -8,7 +8,7 @@ from __future__ import annotations
 import gc
 import inspect
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -18,13 +18,17 @@ _by_id: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 
 class TracedModules:
-    def __init__(self, traced_self: object) -> None:
+    def __init__(self, traced_self: object, registered: Mapping[str, object]) -> None:
+        self._registered = registered
         self._caller = traced_self if _is_module(traced_self) else _calling_module()
         self._paths: dict[int, dict[int, Name]] = {}
         self._searched = False
 
     def name(self, keys: Iterable[str]) -> Name:
-        """Dynamo's keys are outermost first. Each is a module's id, with `@2` for a later call."""
+        """Dynamo's keys are outermost first. Each is a module's id, with `@2` for a later call.
+
+        PyTorch 2.4 has the name under which it registered the module in place of the id.
+        """
         named: list[tuple[Any, Name]] = [(self._caller, [])]
         for key in keys:
             if (module := self._find(key.partition("@")[0])) is None:
@@ -39,7 +43,7 @@ class TracedModules:
 
     def _find(self, key: str) -> Any:
         if not key.isdigit():
-            return None
+            return module if _is_module(module := self._registered.get(key)) else None
         if int(key) not in _by_id and not self._searched:
             self._searched = True
             _by_id.update((id(one), one) for one in gc.get_objects() if _is_module(one))
