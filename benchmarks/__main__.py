@@ -20,6 +20,7 @@ SUITES = (
     "projection",
     "pytorch",
     "query",
+    "ranks",
     "sampling",
     "savings",
     "scale",

@@ -18,8 +18,9 @@ class FirstLaunches:
 
     def of(self, shared: Integers, launches: Integers) -> "pa.Array[Any]":
         np.minimum.at(self.launch, shared, launches)
-        return pa.array(self.launch[shared], mask=shared == MISSING)
+        firsts: pa.Array[Any] = pa.array(self.launch[shared], mask=shared == MISSING)
+        return firsts
 
     @property
     def used(self) -> Flags:
-        return self.launch[:-1] != _NONE
+        return np.asarray(self.launch[:-1] != _NONE)

@@ -90,7 +90,7 @@ def join_from(sources: Sequence["Results"], destination: "Results") -> dict[str,
         found = _readable(results, (path for x in patterns for path in results.root.glob(x)))
         for path, parts in found.items():
             jobs[next(iter(parts.values())).job][path] = parts
-    keys = {}
+    keys: dict[str, str] = {}
     for paths in (paths for bundles in jobs.values() for paths in executions(bundles)):
         manifests = [read_capture(path).manifest for path in paths]
         if (

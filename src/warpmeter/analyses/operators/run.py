@@ -1,6 +1,7 @@
 """The views of one run's operators."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -79,6 +80,7 @@ def analyse(run: StoredRun) -> Iterator[Piece]:
     for first in range(0, len(launches), ROWS_PER_GROUP) if run.count("operator_inputs") else ():
         some = slice(first, first + ROWS_PER_GROUP)
         own, part = problems.of_launch[some], problems.part[some]
+        shares: dict[str, Any]
         shares = {name: nullable(reals(needs, name)[own] * part) for name in _SHARED_OUT}
         shares |= {"launch": launches["launch"][some]}
         shares |= {"precision": encoded_text(needs["precision"]).take(own)}

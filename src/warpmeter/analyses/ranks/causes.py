@@ -36,8 +36,8 @@ class Rank:
     """Its kernels with their grids, but no collectives. The next two are of one step."""
     launches: Reals
     kernel_ns: Reals
-    idle: str | None
-    """Its largest part that is idle time, in words."""
+    idle: Row | None
+    """Its largest part that is idle time."""
 
 
 class Causes:
@@ -119,5 +119,7 @@ def _host(rank: Rank, ns: float, shorter: float) -> tuple[str, str]:
     """All ranks end a step together, so one with a shorter step began it later."""
     if 2 * shorter > ns:
         return "host", f"its host begins the step {time_text(shorter)} later than the usual rank's"
-    why = f". Its largest wait is {rank.idle.removeprefix('idle: ')}" if rank.idle else ""
-    return "host", f"its GPU spends {time_text(ns - shorter)} more on copies and idling{why}"
+    text = f"it waits for its host, or for copies, {time_text(ns - shorter)} longer"
+    if rank.idle and rank.idle["time_ns"] >= NOTABLE * (ns - shorter):
+        text += f". Its largest wait is {rank.idle['description'].removeprefix('idle: ')}"
+    return "host", text

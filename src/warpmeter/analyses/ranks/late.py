@@ -89,7 +89,7 @@ def _stand_out(late: Integers, mean: Reals, step_ns: float, possible: Flags) -> 
     ranks, steps = late.shape
     is_plain = possible & (mean >= PLAINLY_LATE * step_ns)
     if steps < FEWEST_STEPS:
-        return is_plain & (mean == mean.max())
+        return np.asarray(is_plain & (mean == mean.max()))
     # By chance, the latest of n is hardly ever this many standard deviations late.
     beyond = math.sqrt(2 * math.log(ranks)) + 1
     scatter = late.std(axis=1, ddof=1)
@@ -99,7 +99,7 @@ def _stand_out(late: Integers, mean: Reals, step_ns: float, possible: Flags) -> 
     if ranks >= FEWEST_RANKS:
         spread = float(np.median(np.sort(-mean)[ranks // 2 + 1 :])) / _QUARTILE
     stands_out = mean >= max(LEAST_LATE * step_ns, beyond * spread)
-    return possible & is_steady & (stands_out | is_plain)
+    return np.asarray(possible & is_steady & (stands_out | is_plain))
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ from warpmeter.support.columns import MISSING, Integers, Reals
 # How many collectives one rank's recording may have before another's begins.
 MOST_SHIFT = 4096
 PAUSES_COMPARED = 64
+# Fewer fit any shift by chance.
+FEWEST_PAUSES = 2
 # Pauses that differ by less than this are alike. Within a host, ends are about so far apart.
 ALIKE_NS = 5_000
 # A shift whose pauses are this many times as far apart as the best one's is ruled out.
@@ -42,7 +44,7 @@ def match(members: Sequence[Integers], end: Reals, ns: Reals, *, is_group: bool)
 
 def _shift(longer: Reals, own: Reals) -> int:
     """Of shifts that fit alike, as a loop's can: the one that leaves out least, and is nearest."""
-    spare = min(len(own) // 2, MOST_SHIFT)
+    spare = max(min(len(own) // 2, len(own) - 1 - FEWEST_PAUSES, MOST_SHIFT), 0)
     shifts = np.arange(-spare, min(len(longer) - len(own), MOST_SHIFT) + spare + 1)
     cost = np.zeros(len(shifts))
     if len(own) > 1:

@@ -28,6 +28,6 @@ def _rows(verdicts: Sequence[Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
         ns = np.array([row[column] for row in verdicts])
         if ns.any():
             row = {"quantity": quantity, "ranks": len(ns), "usual_ns": np.median(ns)}
-            for name, at in (("least", ns.argmin()), ("most", ns.argmax())):
+            for name, at in (("least", int(ns.argmin())), ("most", int(ns.argmax()))):
                 row |= {f"{name}_ns": ns[at], f"{name}_on": rank_label(verdicts[at])}
             yield row

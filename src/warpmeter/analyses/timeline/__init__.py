@@ -106,7 +106,7 @@ SLOW_STEPS: Columns = {
 ANALYSES = (
     Analysis(
         name="timeline",
-        version=13,
+        version=14,
         per="run",
         reads=(
             *(*WORK_VIEWS, "calls", "host_spans", "untraced_steps", "metrics", "shapes"),

@@ -1,6 +1,7 @@
 """One device's time, split so that each moment counts once.
 
-Kernels come first, then the collectives that no kernel hides, then copies, and the rest is gaps.
+A process's kernels come first, then its collectives that no kernel hides, then other processes'
+kernels, then copies, and the rest is gaps.
 """
 
 from collections.abc import Iterator
@@ -36,25 +37,32 @@ class Device:
     gaps: Gaps
     host_names: Names
 
-    def parts(self, shapes: Shapes, start: Integers, end: Integers) -> dict[Part, Integers]:
+    def parts(
+        self, shapes: Shapes, process: int, start: Integers, end: Integers
+    ) -> dict[Part, Integers]:
         """The time of each part between each start and end."""
-        return {part: ns for part, ns in self._parts(shapes, start, end) if ns.any()}
+        own = self.work.process == process
+        return {part: ns for part, ns in self._parts(shapes, own, start, end) if ns.any()}
 
     def time_of(self, rows: Flags, start: Integers, end: Integers) -> Integers:
         return Cover.of(self.work.start[rows], self.work.end[rows]).within(start, end)
 
     def _parts(
-        self, shapes: Shapes, start: Integers, end: Integers
+        self, shapes: Shapes, own: Flags, start: Integers, end: Integers
     ) -> Iterator[tuple[Part, Integers]]:
         work, gaps = self.work, self.gaps
         left = end - start
-        for part, ns in self._kernel_parts(shapes, start, end):
+        for part, ns in self._kernel_parts(shapes, own, start, end):
             left = left - ns
             yield part, ns
-        if (work.kind == Kind.COLLECTIVE).any():
-            ns = self.time_of(work.is_kernel, start, end) - (end - start - left)
-            left = left - ns
-            yield Part("communication"), ns
+        for name, has_any, rows in (
+            ("communication", (work.kind == Kind.COLLECTIVE).any(), work.is_kernel & own),
+            ("others", not own.all(), work.is_kernel),
+        ):
+            if has_any:
+                ns = self.time_of(rows, start, end) - (end - start - left)
+                left = left - ns
+                yield Part(name), ns
         holes = Cover(gaps.start, gaps.end, np.arange(len(gaps.start)))
         for cause in np.flatnonzero(np.bincount(gaps.cause)).tolist():
             ns = holes.take(gaps.cause == cause).within(start, end)
@@ -63,10 +71,11 @@ class Device:
         yield Part("copies"), left
 
     def _kernel_parts(
-        self, shapes: Shapes, start: Integers, end: Integers
+        self, shapes: Shapes, own: Flags, start: Integers, end: Integers
     ) -> Iterator[tuple[Part, Integers]]:
         work, details = self.work, [*shapes.bounds, OUT_OF_SCOPE]
-        rows = slice(None) if (computing := work.kind == Kind.COMPUTE).all() else computing
+        computing = own & (work.kind == Kind.COMPUTE)
+        rows = slice(None) if computing.all() else computing
         detail = np.where(work.in_scope, shapes.bound[work.what], len(details) - 1)
         kernels = Cover.of(work.start[rows], work.end[rows])
         detail = detail[rows][kernels.source]

@@ -68,14 +68,14 @@ def analyse(run: StoredRun) -> Iterator[Piece]:
             host_bound[row["busy_share"]] = finding("host-bound", evidence)
         for steps in stepping:
             whose = {"process": None if steps.process == MISSING else steps.process, **where}
-            times = device.parts(shapes, steps.start, steps.end)
+            times = device.parts(shapes, steps.process, steps.start, steps.end)
             parts = step_parts(times, causes, shapes, is_measured=bool(steps.untraced_ns))
             verdict = step_verdict(steps, device, parts, shapes) | whose
             verdicts.append(verdict | {"rank": ranks.get(whose["process"])})
             if verdict["communication_ns"]:
                 peers.append(as_rank(verdicts[-1], steps, device, times, parts))
             if (served := without_waits(steps, device)) is not steps:
-                times = device.parts(shapes, served.start, served.end)
+                times = device.parts(shapes, steps.process, served.start, served.end)
             kinds, slow = step_kinds(served, device, times), slow_steps(served, device, times)
             yield "step_parts", from_rows(views.STEP_PARTS, parts, **whose)
             yield "step_kinds", from_rows(views.STEP_KINDS, kinds, **whose)

@@ -25,6 +25,7 @@ TOTALS = {
 }
 _WORDS = {
     "communication": "communication that no kernel hides",
+    "others": "kernels of other processes on this card",
     "copies": "copies and memsets",
     "unseen": "work that no trace shows, such as kernels launched from the device",
     "profiling": "added by profiling",
@@ -69,7 +70,8 @@ def step_verdict(steps: Steps, device: Device, parts: Sequence[Row], shapes: Sha
         return float(sum(row["time_ns"] for row in parts if row["part"] == part))
 
     durations, work = steps.durations, device.work
-    talking = float(device.time_of(work.kind == Kind.COLLECTIVE, steps.start, steps.end).mean())
+    collectives = (work.kind == Kind.COLLECTIVE) & (work.process == steps.process)
+    talking = float(device.time_of(collectives, steps.start, steps.end).mean())
     own = (steps.place(work) != MISSING) & (work.kind == Kind.COMPUTE)
     steps_ns = float(durations.sum()) - total("profiling") * len(durations)
     return {
@@ -106,9 +108,11 @@ def as_rank(
     shapes, shape = np.unique(work.what[own], return_inverse=True)
     kernels = sum((ns for part, ns in times.items() if part.part == "kernels"), none)
     return Rank(
-        *(verdict, steps.number),
+        verdict,
+        steps.number,
         np.array([steps.durations, kernels, times.get(Part("communication"), none)]),
         shapes,
-        *(np.bincount(shape, ns) / len(none) for ns in (None, (work.end - work.start)[own])),
-        next((row["description"] for row in parts if row["part"] == "idle"), None),
+        np.bincount(shape) / len(none),
+        np.bincount(shape, (work.end - work.start)[own]) / len(none),
+        next((row for row in parts if row["part"] == "idle"), None),
     )

@@ -16,9 +16,10 @@ def merge(
     results: ResultsOption = DEFAULT_RESULTS,
     format: FormatOption = Format.table,
 ) -> None:
-    """Add other results folders to this one, and join the parts of a job on several nodes.
+    """Add other results folders to this one.
 
-    Prints their experiments' new numbers. Exits with 1 if a damaged file had to be left out.
+    The parts of a job on several nodes are joined. Prints the experiments' new numbers.
+    Exits with 1 if a damaged file had to be left out.
     """
     import pyarrow as pa
 

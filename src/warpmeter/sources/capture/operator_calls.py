@@ -61,11 +61,11 @@ class OperatorCalls:
             whose = self._tags.columns(tags, "module", "phase")
             table = pa.table(whose | {"bytes": uses.field("allocated", tags)})
             peaks = table.group_by(list(whose), use_threads=False).aggregate([("bytes", "max")])
-            columns = {**{name: peaks[name] for name in whose}, "peak_bytes": peaks["bytes_max"]}
+            most = {**{name: peaks[name] for name in whose}, "peak_bytes": peaks["bytes_max"]}
             process = self._launches.process
             yield (
                 "memory_peaks",
-                from_columns("memory_peaks", columns, process=process, **constants),
+                from_columns("memory_peaks", most, process=process, **constants),
             )
 
     def _calls(self) -> Array:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, replace
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
@@ -77,7 +78,7 @@ class JobFacts:
         manifest, row = self._capture.manifest, {}
         for name in self._rows[0].keys() - {"run_id", "origin"}:
             known = [own[name] for own in self._rows if own[name] is not None]
-            row[name] = COMBINED.get(name, lambda values: values[0])(known) if known else None
+            row[name] = COMBINED.get(name, itemgetter(0))(known) if known else None
         findings = [*_missing(manifest), *self._apart()]
         statuses = {own["status"] for own in self._rows}
         if len(statuses) > 1 or (findings and statuses == {"ok"}):

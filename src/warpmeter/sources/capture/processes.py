@@ -20,7 +20,7 @@ def process_pieces(
             "world_size": process.world_size,
             "throttle_reasons": manifest.conditions.throttle_reasons,
         }
-        cards = {
+        cards: dict[int | None, dict[str, object]] = {
             timeline.device(log, x["device"]): {
                 "card": timeline.card(x),
                 "sm_clock_hz": manifest.conditions.sm_clocks_hz.get(x["uuid"]),

@@ -32,8 +32,7 @@ class Places:
         self._functions = Nesting(trace.functions, threads)
         operators = self.operators
         self._numbered = np.flatnonzero(operators.link[:-1] != MISSING)
-        times = middles(operators.start, operators.end)[self._numbered]
-        self._step_of_numbered = self._backward.innermost(operators.thread[self._numbered], times)
+        self._step_of_numbered = self._steps_around(operators)[self._numbered]
         self._main_thread, self._forward_thread, self._forward_time = self._forward_moments()
         self._again_from, self._again_until = self._recomputations()
 
@@ -69,6 +68,11 @@ class Places:
             "python_line": pa.array(line, mask=function == MISSING),
         }
 
+    def _steps_around(self, events: Nesting) -> Integers:
+        """The step of the backward pass that each is part of."""
+        thread = events.thread.astype(np.int64)
+        return self._backward.innermost(thread, middles(events.start, events.end))
+
     def _nvtx(
         self, thread: Integers, time: Integers, outer_thread: Integers
     ) -> tuple[Integers, list[str]]:
@@ -90,7 +94,8 @@ class Places:
         operators, backward, numbered = self.operators, self._backward, self._numbered
         forward = numbered[self._step_of_numbered == MISSING]
         if not len(numbered) or not len(backward.start):
-            return MISSING, *np.full((2, len(backward.link)), MISSING)
+            none = np.full(len(backward.link), MISSING)
+            return MISSING, none, none
         main = int(np.bincount(operators.thread[forward]).argmax()) if len(forward) else MISSING
         # A step within a step is of a forward pass that its thread has just run again.
         is_inner, has_number = backward.parent != MISSING, backward.link != MISSING
@@ -118,7 +123,7 @@ class Places:
         """A module that is run again has no callers around it, and keeps the forward's name."""
         modules = self._modules
         path, paths = modules.paths(".")
-        step = self._backward.innermost(modules.thread, middles(modules.start, modules.end))
+        step = self._steps_around(modules)
         again, first = np.flatnonzero(step != MISSING), np.flatnonzero(step == MISSING)[::-1]
         in_forward = np.full(len(modules.names), MISSING)
         in_forward[modules.name[first]] = path[first]
