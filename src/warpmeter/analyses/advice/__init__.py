@@ -60,10 +60,10 @@ KERNEL_SHARES: Columns = {
 ANALYSES = (
     Analysis(
         name="advice",
-        version=10,
+        version=11,
         per="run",
         reads=(
-            *("shapes", "shape_metrics", "instructions"),
+            *("shapes", "shape_metrics", "instructions", "builds"),
             *("activity", "idle_causes", "gaps", "calls", "launches", "transfers"),
             *("stretch", "stretch_spans", "launch_steps", "whole_graphs", "host_time"),
             *("step_verdicts", "stragglers", "collectives", "launch_floors", "operator_inputs"),

@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from warpmeter.analyses.advice import ADVICE, KERNEL_DETAILS, KERNEL_SHARES, places
+from warpmeter.analyses.advice.builds import shapes_with_builds
 from warpmeter.analyses.advice.details import Details, uncounted
 from warpmeter.analyses.advice.diagnosis import diagnose
 from warpmeter.analyses.advice.entry import Entry
@@ -29,7 +30,7 @@ _FROM_SHAPE = (
 
 
 def advise(run: StoredRun) -> Iterator[tuple[str, pa.Table]]:
-    table = run.read("shapes")
+    table = shapes_with_builds(run)
     shapes = table.to_pylist()
     device = device_of_run(run.row)
     host_ns = host_times(run, (pace_of(run) or {}).get("process"))

@@ -14,7 +14,7 @@ def process_pieces(
     rows = []
     for process in processes:
         log = process.launches.log
-        whose = {
+        whose: dict[str, object] = {
             "process": process.launches.process,
             "rank": process.rank,
             "world_size": process.world_size,
