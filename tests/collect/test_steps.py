@@ -6,7 +6,7 @@ import pytest
 from collect.mocked import CUPTI
 
 import warpmeter
-from warpmeter.collect.window import untraced
+from warpmeter.collect.window import steering, untraced
 
 
 def profile(job, *arguments, **options):
@@ -25,6 +25,12 @@ def test_the_steps_are_those_of_the_loop_that_lasts_and_are_timed_with_tracing_o
     assert step["untraced_ns"] == pytest.approx(260e6)
     assert column(results, "runs", "status") == ["ok"]
     assert column(results, "runs", "scope") == ["5 steady steps"]
+
+
+def test_xlas_autotuner_is_not_believed_however_long_it_lasts(job, monkeypatch):
+    monkeypatch.setattr(steering, "BELIEVED_NS", 0.3e9)
+    results = profile(job, "xla", "1000000", steps=5, kill=True)
+    assert set(column(results, "launches", "kernel")) == {"embed", "norm", "attend", "mix", "loss"}
 
 
 def test_each_rank_has_its_steps(job):

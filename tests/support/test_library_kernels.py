@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from warpmeter.support.library_kernels import communication_words, is_kind
+from warpmeter.support.library_kernels import is_kind, words_of
 
 COMMUNICATION = [
     "ncclDevKernel_AllReduce_Sum_f32_RING_LL",
@@ -47,4 +47,6 @@ def test_communication_is_known_by_its_name(name):
 
 
 def test_the_collector_can_find_every_word_in_a_mangled_symbol():
-    assert all(re.fullmatch(r"\w+", word) for word in communication_words())
+    assert all(
+        re.fullmatch(r"\w+", word) for word in words_of("communication") + words_of("autotuner")
+    )

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 @lru_cache(maxsize=1 << 16)
 def is_kind(kernel: str | None, kind: str) -> bool:
-    """`kernel` is a name or a signature. For communication it can be a mangled symbol too."""
+    """`kernel` is a name or a signature. For plain words it can be a mangled symbol too."""
     name, (some, unless) = kernel or "", _patterns(kind)
     return any(one.search(name) for one in some) and not any(one.search(name) for one in unless)
 
@@ -26,9 +26,9 @@ def of_kind(kernels: Iterable[str | None], kind: str) -> NDArray[np.bool_]:
     return np.array([is_kind(kernel, kind) for kernel in kernels], bool)
 
 
-def communication_words() -> list[str]:
-    """The symbol of every kernel of communication holds one of these."""
-    return _table()["communication"]["any"]
+def words_of(kind: str) -> list[str]:
+    """For a kind of plain words: the symbol of each of its kernels holds one of these."""
+    return _table()[kind]["any"]
 
 
 @cache

@@ -53,6 +53,17 @@ def test_an_autotuner_is_no_part_of_steps_that_have_no_marks():
     assert_times_add_up(views)
 
 
+@pytest.mark.parametrize("steps", [0, 21])
+def test_the_rounds_of_xlas_autotuner_are_no_steps_however_many_they_are(steps):
+    program = Program()
+    for _ in range(200):
+        for name in ("fill", "candidate", "reduce", "RedzoneAllocatorKernelImpl"):
+            program.launch(MS, name)
+        program.synchronize()
+    found = program.repeat(trains, steps).rows("step_verdicts")
+    assert [(row["steps"], row["mean_ns"]) for row in found] == [(20, STEP_NS)] * bool(steps)
+
+
 def test_an_evaluation_between_the_steps_is_left_out():
     def epoch(program):
         for _ in range(20):

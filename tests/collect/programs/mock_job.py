@@ -1,4 +1,4 @@
-"""A job on the mock driver. Usage: mock_job.py DRIVER [tune] [fork] [serve] [STEPS]
+"""A job on the mock driver. Usage: mock_job.py DRIVER [tune] [xla] [fork] [serve] [STEPS]
 
 A step is 26 launches, which take 10 ms each by the mock's events. Without STEPS, it goes on until
 its input ends, and answers each line with whether the driver is as it was before any recording.
@@ -13,6 +13,10 @@ import threading
 import time
 
 STEP = ["embed", *["norm", "attend", "mix"] * 8, "loss"]
+XLA_CANDIDATE = [
+    *["gemm", "fill"] * 9,
+    "_ZN15stream_executor3gpu26RedzoneAllocatorKernelImplEPhhmPj",
+]
 LAUNCH_NS = 10_000_000
 
 
@@ -53,6 +57,9 @@ if __name__ == "__main__":
     driver = load(sys.argv[1])
     for _ in range(100 * ("tune" in sys.argv)):
         launch(driver, ["flush_cache", "candidate"])
+    until = time.monotonic() + 1.5 * ("xla" in sys.argv)
+    while time.monotonic() < until:
+        launch(driver, XLA_CANDIDATE)
     if "serve" in sys.argv:
         serve(driver)
     elif sys.argv[-1].isdecimal():

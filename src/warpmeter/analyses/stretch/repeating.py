@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warpmeter.analyses.stretch.work import PHASES, Kind, Work
 from warpmeter.support.columns import Flags, Integers
+from warpmeter.support.library_kernels import of_kind
 from warpmeter.support.repetition import find_repetition
 from warpmeter.support.repetition.levels import FEWEST_STEPS
 
@@ -39,6 +41,10 @@ def repeating_steps(work: Work, waits: Integers) -> Marks | None:
         return None
     rows = (asked[0] + np.flatnonzero(work.is_kernel[asked[0] : asked[-1] + 1])).astype(np.int32)
     del asked
+    return _steps_among(rows, work, waits)
+
+
+def _steps_among(rows: NDArray[np.int32], work: Work, waits: Integers) -> Marks | None:
     queued, kernel = work.queued[rows], work.kernel_of[work.what[rows]]
     pause = np.diff(queued, prepend=queued[0] - 1)
     handed_over = np.zeros(len(rows) + 1, bool)
@@ -46,6 +52,12 @@ def repeating_steps(work: Work, waits: Integers) -> Marks | None:
     handed_over[np.searchsorted(queued, waits, side="right")] = True
     if not (found := find_repetition(kernel, handed_over[:-1], pause)):
         return None
+    tuning = of_kind((" ".join(filter(None, row[:2])) for row in work.names.rows), "autotuner")
+    if len(tuned := np.flatnonzero(tuning[work.what[rows]])):
+        has_tuner = np.diff(np.searchsorted(tuned, found.bounds)) > 0
+        if has_tuner.mean() > MOSTLY / 2:
+            later = rows[tuned[-1] + 1 :]
+            return _steps_among(later, work, waits) if len(later) else None
     # One call is never two steps.
     between_calls = np.append(pause > 0, True)[found.bounds]
     bounds, is_step = found.bounds[between_calls], found.is_step[between_calls[:-1]]

@@ -13,7 +13,7 @@ from warpmeter.collect.manifest import CAPTURE_FORMAT
 from warpmeter.collect.request import Request
 from warpmeter.collect.rows.arrays import Array, Mask, groups, take, varies
 from warpmeter.collect.rows.process import Rows, Shape
-from warpmeter.support.library_kernels import communication_words
+from warpmeter.support.library_kernels import words_of
 
 Settings = list[tuple[str, str]]
 Merged = dict[tuple[int | None, int], Array]
@@ -126,7 +126,7 @@ def _settings(
     def spelled(rank: int | None) -> int:
         return -1 if rank is None else rank
 
-    settings = [("never", part) for part in communication_words()]
+    settings = [("never", part) for part in words_of("communication")]
     for (rank, number), marks in merged.items():
         shape = shapes[number]
         sizes = (*shape.grid, *shape.block, shape.shared_bytes, shape.registers)

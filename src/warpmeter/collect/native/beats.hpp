@@ -21,7 +21,8 @@ std::uint32_t identity_of(const Launch& launch);
 class Beats {
  public:
   // Both are safe on any thread. With `may_mark`, an anchor gets an event before it on its stream.
-  void launching(const Launch& launch, CUstream stream, bool may_mark);
+  // An autotuner's kernel is told only while traced, when no step is being timed.
+  void launching(const Launch& launch, CUstream stream, bool is_traced, bool may_mark);
   void calling(Call call, const CUpti_CallbackData& data);
 
   // These may not come during a stream capture.

@@ -57,7 +57,7 @@ struct CallRow {
 
 struct BeatRow {
   static constexpr const char* kName = "beats";
-  static constexpr std::uint32_t kHandedOver = 1, kGraph = 2;
+  static constexpr std::uint32_t kHandedOver = 1, kGraph = 2, kTuning = 4;
   std::int64_t start;
   std::uint32_t flags, identity;
 };

@@ -63,7 +63,7 @@ thread_local unsigned launches_of_thread = 0;
   const CUstream stream = read_launch(call, data, launch);
   if (attached_) captures_.discover(stream);
   if (captures_.holds(stream)) return tag_new_nodes(ask_tagger(true));
-  if (following_) beats_.launching(launch, stream, untraced_ && !captures_.any());
+  if (following_) beats_.launching(launch, stream, recording_, untraced_ && !captures_.any());
   if (!recording_ || !launch.context) return;
   const auto device = contexts_.recent(launch.context);
   launch.device = device ? *device : first_use(launch.context);

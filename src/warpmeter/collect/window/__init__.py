@@ -11,6 +11,7 @@ from warpmeter.collect.request import Selection
 from warpmeter.collect.window.orders import Orders, Wish
 from warpmeter.collect.window.progress import Progress, Recorded
 from warpmeter.support.findings import Finding
+from warpmeter.support.library_kernels import words_of
 
 if TYPE_CHECKING:
     from warpmeter.collect.window.steering import AfterDuration, ForSteps
@@ -63,6 +64,7 @@ class Window:
             ("steered", str(int(self._steering is not None))),
             ("opens_at_ns", str(time.time_ns() + delay if delay and not self._held_since else 0)),
             ("duration_ns", str(duration)),
+            *(("tuner", word) for word in words_of("autotuner")),
         ]
 
     def is_over(self) -> bool:

@@ -13,7 +13,7 @@ from warpmeter.support.repetition import Repetition, find_repetition
 # Searching so many launches takes 15 ms.
 SEARCHED_BEATS = 200_000
 # A beat's flags.
-HANDED_OVER, GRAPH = 1, 2
+HANDED_OVER, GRAPH, TUNING = 1, 2, 4
 # Two steps are alike if they share so much of their launches. Batches of another length get other
 # matrix products from their library.
 ALIKE = 0.6
@@ -95,7 +95,8 @@ def only_loop(beats: Array) -> Loop | None:
 
 def present_loop(beats: Array) -> Loop | None:
     """An earlier loop, such as an autotuner's, can have far more launches than the present one."""
-    searched = SEARCHED_BEATS
+    tuning = np.flatnonzero(beats["flags"][-SEARCHED_BEATS:][::-1] & TUNING)
+    searched = int(tuning[0]) if len(tuning) else SEARCHED_BEATS
     while searched >= FEWEST_IN_A_FULL_STEP:
         tail = beats[-searched:]
         handed_over = tail["flags"] & HANDED_OVER > 0

@@ -99,5 +99,7 @@ def _scores(kind: Callable[[str], Flags], may_attend: Flags, elements: Integers)
     for offset in (0, 1, 1 - reach, reach):
         of_products[own + offset] = elements[at]
     of_rest[own] = elements[at]
-    scores = np.select([product, copy], [of_products[section], of_copies[section]], of_rest[section])
+    scores = np.select(
+        [product, copy], [of_products[section], of_copies[section]], of_rest[section]
+    )
     return np.asarray(scores)
