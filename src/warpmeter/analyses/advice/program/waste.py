@@ -17,9 +17,10 @@ Row = Mapping[str, Any]
 TRACED = (1.0, 0.5, 0.0)
 # Queued kernels follow each other sooner than the first. A framework launches within the second.
 _LAUNCH_GAP_NS = (3_000, 100_000)
-# Another profiler's share of the host's time for launches, for the same three ends: where it
-# recorded only CUDA's calls, also operators, and also Python's stacks.
-_PROFILERS = ((0.2, 0.1, 0.0), (0.5, 0.35, 0.1), (0.7, 0.55, 0.3))
+# Another profiler's share of the host's time for launches, for the same three ends, by the most
+# costly thing that it recorded. With shapes, it was 41 to 61% in the host-bound tuning jobs.
+_PROFILERS = {"module": (0.7, 0.55, 0.3), "inputs": (0.62, 0.5, 0.3), "operator": (0.5, 0.35, 0.1)}
+_CALLS_ALONE = (0.2, 0.1, 0.0)
 # A longer time between two launches is other work of the host's.
 _LONGEST_LAUNCH_NS = 500_000
 _HOSTS = ("launching", "no-cuda-call")
@@ -161,9 +162,9 @@ def _tracing_ns(run: StoredRun, host_ns: Reals, end: int) -> float:
     launching = host_ns[(host_ns > 0) & (host_ns < _LONGEST_LAUNCH_NS)]
     if run.row["origin"] != "imported":
         return float(TRACED[end] * (run.row["tracing_ns_per_launch"] or 0) * len(launching))
-    seen = run.read("launches", ("operator", "module"))
-    recorded = sum(column.null_count < len(column) for column in seen.columns)
-    return _PROFILERS[recorded][end] * float(launching.sum())
+    seen = run.read("launches", tuple(_PROFILERS))
+    shares = (own for name, own in _PROFILERS.items() if seen[name].null_count < len(seen))
+    return next(shares, _CALLS_ALONE)[end] * float(launching.sum())
 
 
 def read_scopes(run: StoredRun, shapes: Sequence[Row], host_ns: Reals) -> list[Scope]:
