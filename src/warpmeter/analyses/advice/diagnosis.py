@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warpmeter.analyses.advice.causes import arithmetic, atomics, memory, warps
+from warpmeter.analyses.advice.causes import arithmetic, atomics, memory, tiles, warps
 from warpmeter.analyses.advice.causes.fault import Fault
 from warpmeter.analyses.advice.load import Load, measured_load
 from warpmeter.analyses.advice.readings import Readings
@@ -28,6 +28,9 @@ CAUSES: Mapping[str, Callable[[Readings, Load], Fault]] = {
     "repeated-global-loads": arithmetic.repeated_global_loads,
     "repeated-shared-loads": arithmetic.repeated_shared_loads,
     "tensor-cores-unused": arithmetic.tensor_cores_unused,
+    "small-tiles": tiles.small_tiles,
+    "no-pipelining": tiles.no_pipelining,
+    "repeated-reads": tiles.repeated_reads,
 }
 
 # A root makes these symptoms too. Where its fix saves a good part of what theirs would, it stands
@@ -35,12 +38,15 @@ CAUSES: Mapping[str, Callable[[Readings, Load], Fault]] = {
 SYMPTOMS = {
     "partial-warps": ("low-occupancy", "narrow-access", "uncoalesced-access"),
     "atomic-contention": ("divergence", "bank-conflicts", "narrow-access"),
-    "local-memory": ("narrow-access", "low-occupancy"),
+    "local-memory": ("narrow-access", "low-occupancy", "repeated-reads"),
     "uncoalesced-access": ("narrow-access", "low-occupancy"),
     "divergence": ("narrow-access",),
     "tail-wave": ("small-grid", "narrow-access"),
     "small-grid": ("narrow-access",),
     "low-occupancy": ("narrow-access",),
+    "small-tiles": ("low-occupancy", "narrow-access", "bank-conflicts", "uncoalesced-access"),
+    "no-pipelining": ("low-occupancy", "narrow-access"),
+    "repeated-reads": ("low-occupancy", "narrow-access"),
 }
 GOOD_PART = 0.6
 # The steps of a matrix product, each of which the next builds on. Of halves, the tensor cores
@@ -101,6 +107,11 @@ def unchecked(seen: Readings) -> dict[str, Flags]:
         "fp64-arithmetic": [seen.share("fp64")],
         **{code: [get("sm__cycles_active.max")] for code in ("small-grid", "tail-wave")},
         **dict.fromkeys((*_TILINGS, _TENSORS), product),
+        "small-tiles": [moved, seen.share("tensor")],
+        "no-pipelining": [
+            *(total(f"smsp__sass_inst_executed_op_{op}") for op in ("global_ld", "shared_st")),
+            seen.share("tensor"),
+        ],
     }
     return {code: np.isnan(np.sum(values, axis=0)) for code, values in needs.items()}
 
@@ -144,7 +155,7 @@ def _roots(found: Mapping[str, float], of_halves: bool) -> tuple[list[str], dict
     if steps:
         repairs = [one for one in _REPAIRS if found.get(one, 0) >= GOOD_PART * found[steps[0]]]
         first = max(repairs, key=found.__getitem__, default=steps[0])
-        explained |= {*steps, "narrow-access"} - {first}
+        explained |= {*steps, "narrow-access", "repeated-reads"} - {first}
         if found[best := max(steps, key=found.__getitem__)] > found[first]:
             later[first] = best
     return [code for code in found if code not in explained], later
