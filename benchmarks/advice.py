@@ -11,7 +11,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import advice_pairs as recorded
-from benchmarks.advice_pairs import KEPT, PEER_FILES, kernel_advice, peer_files, replay, score
+from benchmarks.advice_pairs import (
+    KEPT,
+    PEER_FILES,
+    TILES,
+    kernel_advice,
+    peer_files,
+    replay,
+    score,
+)
 from benchmarks.timed import timed
 from warpmeter.collect.run import usable_cards
 from warpmeter.experiment.options import Options
@@ -54,14 +62,26 @@ def report_accuracy(folder: Path, scratch: Path) -> None:
         print(f"\n{name}")
         parts = {"tuning": tuning, "left out": left_out} if name == "own counters" else {}
         for part, members in (parts | {"all": pairs}).items():
-            got = score(members, advice)
-            ours = f"{got.named} named first, {got.held} in the interval, " * (advice is not theirs)
-            print(
-                f"  {part:9} {got.costly} costly: {ours}{100 * got.error:.1f} points off; "
-                f"{len(got.overpromised)} of {got.harmless} harmless promised over 10%",
-                *got.overpromised,
-                *(f"({name}, for another cause)" for name in got.otherwise_promised),
-            )
+            _print_score(part, score(members, advice), is_ours=advice is not theirs)
+
+
+def report_tiles(folder: Path, scratch: Path) -> None:
+    captures, results = [folder / "tiles" / name for name in TILES], Results(scratch / "tiles")
+    pairs = [pair for capture in captures for pair in recorded.tile_pairs(capture)]
+    advice = {k: v for one in captures for k, v in kernel_advice(replay(one, results)).items()}
+    print("\ntiles")
+    for part, left_out in (("tuning", False), ("left out", True)):
+        _print_score(part, score([pair for pair in pairs if pair.left_out == left_out], advice))
+
+
+def _print_score(part: str, got: recorded.Score, is_ours: bool = True) -> None:
+    ours = f"{got.named} named first, {got.held} in the interval, " * is_ours
+    print(
+        f"  {part:9} {got.costly} costly: {ours}{100 * got.error:.1f} points off; "
+        f"{len(got.overpromised)} of {got.harmless} harmless promised over 10%",
+        *got.overpromised,
+        *(f"({name}, for another cause)" for name in got.otherwise_promised),
+    )
 
 
 def report_programs(folder: Path, scratch: Path) -> None:
@@ -157,5 +177,6 @@ def main(arguments: Sequence[str]) -> int:
             report_stored(KEPT, scratch)
         else:
             report_accuracy(given.measure or KEPT, scratch)
+            report_tiles(KEPT, scratch)
             report_programs(given.measure or KEPT, scratch)
     return 0

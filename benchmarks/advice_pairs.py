@@ -17,6 +17,7 @@ from warpmeter.support.signatures import kernel_name
 from warpmeter.workflows.importing import import_files
 
 KEPT = Path(__file__).parents[1] / "tests" / "captures" / "advice"
+TILES = ("triton.zip", "cuda.zip")
 PEER_FILES = "nsight-compute.tar.xz"
 # Nsight Compute's rules for each cause. Causes for which it estimates nothing are left out.
 PEER_RULES = {
@@ -66,6 +67,18 @@ def read_pairs(folder: Path) -> list[Pair]:
             1 - float(after["median_us"]) / float(before["median_us"]),
         )
         for before, after in zip(faulty, fixed, strict=True)
+    ]
+
+
+def tile_pairs(capture: Path) -> list[Pair]:
+    """By the times that tiles.py or tiles.cu printed in the timing pass."""
+    printed = read_capture(capture).read("pass-0/stdout.txt").decode()
+    return [
+        Pair(
+            *(row["kernel"], row["cause"], row["harmless"] == "1", row["left_out"] == "1"),
+            1 - float(row["fixed_us"]) / float(row["faulty_us"]),
+        )
+        for row in csv.DictReader(printed.splitlines())
     ]
 
 

@@ -20,7 +20,8 @@ PAIRS = read_pairs(KEPT)
 
 
 def test_the_pairs_cover_every_cause_but_the_ladders():
-    costly = {pair.cause for pair in PAIRS if pair.saving > 0.3}
+    tiles = advice_pairs.tile_pairs(KEPT / "tiles" / "triton.zip")
+    costly = {pair.cause for pair in PAIRS + tiles if pair.saving > 0.3}
     assert CAUSES.keys() - costly == {"repeated-global-loads", "repeated-shared-loads"}
     harmless = [pair.saving for pair in PAIRS if pair.harmless]
     assert len(harmless) >= 8
@@ -74,7 +75,7 @@ def test_each_rung_of_the_ladder_is_told_the_next_ones_change_and_its_line(tmp_p
         assert first["code"] == code
         assert text in source[first["file"], first["line"]]
         assert first["low"] <= 1 - times[following] / times[kernel] <= first["high"]
-    assert advice["sgemm_tensor_cores"] == []
+    assert [row["code"] for row in advice["sgemm_tensor_cores"]] == ["no-pipelining"]
 
 
 def test_a_fix_ends_its_advice(tmp_path):

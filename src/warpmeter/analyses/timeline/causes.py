@@ -98,7 +98,9 @@ def _host_causes(
     lost, loser = _lost_lead(end, position, outside, held, lead)
     # What precedes the loading of a module is its compilation. And however little a wait took, it
     # is why the queue was empty for the next launch.
-    explained = has(Cause.LOADING) | (has(*_DRAINING) & (outside < SILENCE_NS))
+    loads = has(Cause.LOADING)
+    lost[loads] = 0
+    explained = loads | (has(*_DRAINING) & (outside < SILENCE_NS))
     cause = np.where(outside < SILENCE_NS, Cause.LAUNCHING, Cause.NO_CUDA_CALL)
     most, blamed = np.where(explained, 0, outside - lost), np.full(len(start), MISSING)
     loser_cause = np.append(held.cause, MISSING)[loser]

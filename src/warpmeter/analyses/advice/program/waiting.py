@@ -96,8 +96,11 @@ class Waiting:
                 pieces.setdefault((variant, row["loader"] or row["function"]), []).append(row)
         piece = max(pieces.values(), key=_ns, default=[])
         samples = sum(FEWEST_SAMPLES if r["method"] == "traced" else r["samples"] for r in piece)
+        # Work that ends in the loading of code is its compilation, which is done once.
+        lasting = [row for row in scope.idle if row["cause"] != "loading"]
         if (
             samples >= FEWEST_SAMPLES
+            and MOST_OF_IT * _ns(piece) <= _ns(lasting)
             and _ns(piece) >= NAMED_LINE_SHARE * _ns(rows)
             and (rows or self._steps or self._run.row["origin"] == "imported")
         ):
