@@ -15,10 +15,11 @@ from warpmeter.store.schemas import from_rows
 from warpmeter.support.operator_inputs import input_columns
 
 # 400 TFLOP/s in 16 bits of which half is sustained, 25.6 in FP32, and 1 and 4 TB/s.
+# Its quickest kernel takes 1 us.
 ROUND = (
-    "h100[sm_count=100;sm_clock=1GHz;tensor_bf16_per_clock=4000;tensor_clock_share=1;"
-    "library_efficiency=0.5;dram_bandwidth=1TB/s;dram_efficiency=1;l2_bandwidth=4TB/s;"
-    "l2_efficiency=1;l2_size=40MB;launch_floor=1us]"
+    "h100[sm_count=100;sm_clock=1GHz;tensor_bf16_per_clock=4000;tensor_clock_share=0.5;"
+    "library_efficiency=1;dram_bandwidth=1TB/s;dram_efficiency=1;l2_bandwidth=4TB/s;"
+    "l2_efficiency=1;l2_size=40MB;launch_floor=1.25us]"
 )
 CARD = {"origin": "imported", "gpu_type": ROUND}
 

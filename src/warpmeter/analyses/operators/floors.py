@@ -13,6 +13,9 @@ Amount = TypeVar("Amount", float, Reals)
 
 # The L2 of these is in two halves, and each keeps a copy of what it reads from the other.
 _SPLIT_L2 = ("8.0", "9.0", "10.0", "10.3")
+# A device's figures are those of a good kernel. The best ones lose half as much of the peak, and
+# take this share of an empty kernel's usual time.
+_QUICKEST_LAUNCH = 0.8
 
 
 @dataclass(frozen=True)
@@ -37,14 +40,22 @@ def floor_ns(need: Need, device: Device) -> float:
 
 
 def floor_and_limit(need: Need, device: Device) -> tuple[float, str]:
+    flops_per_s = sustained_flops(device, need.precision)
+    if need.precision.startswith("tensor"):
+        flops_per_s *= _gain_of_best(device.library_efficiency)
+    bytes_per_s = memory_rate(device, "dram") * _gain_of_best(device.dram_efficiency)
     times = {
-        "arithmetic": 1e9 * need.flops / need.shortcut / sustained_flops(device, need.precision),
-        "dram": 1e9 * dram_bytes(need.bytes, need.cold_bytes, device) / memory_rate(device, "dram"),
+        "arithmetic": 1e9 * need.flops / need.shortcut / flops_per_s,
+        "dram": 1e9 * dram_bytes(need.bytes, need.cold_bytes, device) / bytes_per_s,
         "l2": 1e9 * need.bytes / memory_rate(device, "l2"),
     }
     limit = max(times, key=times.__getitem__)
-    work_ns = float(times[limit])
-    return device.launch_floor + work_ns, limit if work_ns > device.launch_floor else "launch"
+    work_ns, launch_ns = float(times[limit]), _QUICKEST_LAUNCH * device.launch_floor
+    return launch_ns + work_ns, limit if work_ns > launch_ns else "launch"
+
+
+def _gain_of_best(efficiency: float) -> float:
+    return (1 + efficiency) / 2 / efficiency
 
 
 def sustained_flops(device: Device, precision: str) -> float:
