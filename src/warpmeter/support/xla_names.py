@@ -13,6 +13,14 @@ _NO_SCOPE = re.compile(
 )
 
 
+_RANGE = re.compile(r"(?:XlaModule:#[^#]*?hlo_module|Thunk:#[^#]*?hlo_op)=([^,#]+)[^#]*#")
+
+
+def plain_ranges(path: str) -> str:
+    """XLA's NVTX ranges by the name of their program or instruction alone."""
+    return _RANGE.sub(r"\1", path)
+
+
 class Named(NamedTuple):
     operator: str | None
     module: str | None

@@ -40,6 +40,8 @@ def test_the_tensor_cores_execute_the_needed_flops_or_more_where_they_pad(job):
     for rows in calls.values():
         on_tensors = [row["launch"] for row in rows if is_kind(row["kernel"], "tensor")]
         if on_tensors and all(counted.get(launch) for launch in on_tensors):
-            ratios.append(sum(map(counted.get, on_tensors)) / sum(needed[r["launch"]] for r in rows))
+            ratios.append(
+                sum(map(counted.get, on_tensors)) / sum(needed[r["launch"]] for r in rows)
+            )
     assert min(ratios) == pytest.approx(1, abs=0.001)
     assert sum(ratio < 1.03 for ratio in ratios) >= {"resnet": 15, "generate": 3, "lora": 5}[name]

@@ -28,6 +28,19 @@ def test_a_crash_in_the_counter_pass_alone_is_laid_to_profiling(capture_tables):
     assert None not in column(tables, "launches", "duration_ns")
 
 
+def test_the_kernels_of_a_flax_model_have_its_modules_in_cublas_too(capture_tables):
+    launches = capture_tables("floors/flax")["launches"]
+    step = launches.slice(len(launches) - 283).to_pylist()
+    named = sum(row["duration_ns"] for row in step if row["module"])
+    assert named > 0.9 * sum(row["duration_ns"] for row in step)
+    # The vocabulary's three products have four times the FLOPs of any other.
+    products = sorted((r for r in step if "xmma" in r["kernel"]), key=lambda r: -r["duration_ns"])
+    assert sorted((row["module"], row["phase"]) for row in products[:3]) == [
+        *[("GPT.Dense_0", "backward")] * 2,
+        ("GPT.Dense_0", "forward"),
+    ]
+
+
 def test_xla_s_other_choice_of_build_gives_no_count_to_the_timed_one(capture_tables):
     """With no compilation cache, XLA chose builds of 23 registers in the timing pass alone."""
     tables = capture_tables("programs/jax-retuned")

@@ -15,11 +15,11 @@ from warpmeter.store.stored import StoredRun
 from warpmeter.support.columns import Integers, codes, integers
 from warpmeter.support.cuda_calls import call_kind
 from warpmeter.support.row_keys import groups
+from warpmeter.support.xla_names import plain_ranges
 
 _STEP = re.compile(r"step|iter|batch(?!_?norm)", re.IGNORECASE)
 _WARMUP = re.compile(r"warm.?up", re.IGNORECASE)
 _EPOCH = re.compile(r"epoch|eval|valid", re.IGNORECASE)
-_XLA_MODULE = re.compile(r"^XlaModule:#hlo_module=([^,#]+).*")
 _COUNTER = re.compile(r"[\s#:=_-]*\d+(?:\s*(?:to|of|/)\s*\d+)?")
 # Shares of the kernel time from a range's first start to its last end. With less than MOST, a
 # range named like a step is something else, such as `optimizer.step`. With less than NEARLY_ALL,
@@ -117,7 +117,7 @@ def _names(ranges: pa.Table) -> tuple[Integers, list[str]]:
     """`step 17` and `step 18` are one name."""
     code, words = codes(ranges, "name")
     numbers: dict[str, int] = {}
-    words = [_XLA_MODULE.sub(r"\1", word or "") for word in words]
+    words = [plain_ranges(word or "") for word in words]
     plain = (_COUNTER.sub("", word) if _STEP.search(word) else word for word in words)
     renumbered = np.array([numbers.setdefault(word, len(numbers)) for word in plain], np.int64)
     return renumbered[code], list(numbers)

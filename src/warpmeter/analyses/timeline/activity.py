@@ -13,6 +13,7 @@ from warpmeter.analyses.timeline.device import Device
 from warpmeter.support.columns import Integers
 from warpmeter.support.kernel_names import short_name
 from warpmeter.support.quantities import time_text
+from warpmeter.support.xla_names import plain_ranges
 
 GAPS_NAMED = 3
 # With fewer launches and no steps, there is no habit to judge.
@@ -102,7 +103,8 @@ def _gap(device: Device, gap: int) -> Row:
         if len(rows):
             nearest = rows[work.end[rows].argmax() if side == "previous" else 0]
             row[side] = work.names[work.what[nearest]][0] or "?"
-            row[f"{side}_nvtx"] = work.names[work.where[nearest]][0]
+            (path,) = work.names[work.where[nearest]]
+            row[f"{side}_nvtx"] = path and plain_ranges(path)
     return row
 
 

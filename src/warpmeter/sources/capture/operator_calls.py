@@ -9,6 +9,7 @@ from warpmeter.collect.rows.arrays import Array, distinct, take
 from warpmeter.sources.capture.columns import Column, integers, slices
 from warpmeter.sources.capture.measurements import Process
 from warpmeter.sources.capture.tags import Tags
+from warpmeter.sources.capture.xla_children import form_tags
 from warpmeter.sources.first_launches import FirstLaunches
 from warpmeter.store.schemas import Piece, from_columns
 from warpmeter.support.columns import MISSING, codes
@@ -22,7 +23,7 @@ class OperatorCalls:
     def __init__(self, process: Process, tags: Tags) -> None:
         launches = self._launches = process.launches
         self._tags, self._in_scope = tags, process.in_scope
-        own = take(launches.forms["tag"], launches.form)
+        own = take(form_tags(launches.log, launches.forms), launches.form)
         self.tag: Array = np.where(own, own, launches.of_call("tag"))
         """Of each launch. A graph's kernel has that of its capture."""
         if tags.uses:

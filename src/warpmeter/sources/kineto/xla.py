@@ -10,16 +10,20 @@ import msgspec
 from warpmeter.sources.traces.chrome import Event
 from warpmeter.sources.traces.trace import Trace, Triple, Work
 from warpmeter.support.signatures import kernel_name
+from warpmeter.support.xla_names import named
 
 _DEVICE = re.compile(r"/device:GPU:(\d{1,9})")
 _STREAM = re.compile(r"Stream #(\d{1,18})")
 _DETAIL = re.compile(r"(\w+):([\w,]+)")
 _ENDS = re.compile(r"Memcpy([HDP])2([HDP])")
+# A graph's kernels all have the graph for their instruction.
+_NUMBER = re.compile(r"(\.\d+)+$|^command_buffer.*")
 _PLACES = {"H": "host", "D": "device", "P": "peer"}
 
 
 class _Arguments(msgspec.Struct, gc=False):
     name: str = ""
+    hlo_op: str = ""
     kernel_details: str | None = None
     memcpy_details: str | None = None
     memset_details: str | None = None
@@ -44,13 +48,15 @@ class XlaReader:
         details = given.kernel_details, given.memcpy_details, given.memset_details
         if event.ph == "X" and event.ts is not None and event.name and any(details):
             start, key = round(event.ts * 1000), (event.name, event.pid, event.tid, *details)
+            key += (given.hlo_op, given.name)
             self.trace.work.add(start, start + round((event.dur or 0) * 1000), key)
 
     def finish(self) -> Trace:
         self.trace.kinds = [self._describe(*key) for key in self.trace.work.keys]  # type: ignore[misc]
         return self.trace
 
-    def _describe(self, name: str, pid: object, tid: object, *texts: str | None) -> Work:
+    def _describe(self, name: str, pid: object, tid: object, *more: str | None) -> Work:
+        *texts, instruction, scope = more
         device, stream = (
             int(found[1]) if (found := pattern.search(self._names.get(key, ""))) else None
             for pattern, key in ((_DEVICE, (pid, None)), (_STREAM, (pid, tid)))
@@ -59,9 +65,15 @@ class XlaReader:
         size = _count(details.get("size") or details.get("num_bytes"))
         work, (is_kernel, is_copy, _) = Work("memsets", 0, device, stream, bytes=size), texts
         if is_kernel:
+            # A fusion's name is the start that its operations share, which may end in any part.
+            scope = scope if scope and "/" in scope else ""
+            whose = named(scope, whole=scope.rpartition("/")[2].islower())
             return work._replace(
                 view="launches",
                 kernel=kernel_name(name),
+                operator=_NUMBER.sub("", instruction or "") or None,
+                module=whose.module,
+                phase=whose.phase,
                 grid=_triple(details.get("grid")),
                 block=_triple(details.get("block")),
                 registers=_count(details.get("regs")),

@@ -12,8 +12,8 @@ from warpmeter.support.library_kernels import of_kind
 from warpmeter.support.quantities import scaled_text
 from warpmeter.support.unknowns import quotient
 
-# A square tile of side T loads 2 / T bytes for each FP16 operation. Below this side, that is more than
-# the L2 and shared memory deliver.
+# A square tile of side T loads 2 / T bytes for each FP16 operation. Below this side, that is more
+# than the L2 and shared memory deliver.
 SMALL_SIDE = 110
 # A tuned kernel of Triton's keeps the tensor cores this busy.
 TUNED_TENSOR_SHARE = 0.7
