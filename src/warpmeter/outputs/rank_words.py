@@ -34,9 +34,13 @@ def clock_sentence(clocks: Sequence[Row]) -> str:
     sentences, known = [], [row for row in clocks if row["reason"] is None]
     if any(row["offset_ns"] for row in known):
         errors = [row["error_ns"] for row in known]
-        most = time_text(max(abs(row["offset_ns"]) for row in known))
+        most = max(abs(row["offset_ns"]) for row in known)
         error = "with an unknown error" if None in errors else f"to within {time_text(max(errors))}"
-        sentences.append(f"Clocks were up to {most} apart. The collectives align them {error}.")
+        if None not in errors and most <= max(errors):
+            sentences.append(f"By the collectives, the clocks agree {error}.")
+        else:
+            apart = f"Clocks were up to {time_text(most)} apart."
+            sentences.append(f"{apart} The collectives align them {error}.")
     if len(known) < len(clocks) or len({row["reference"] for row in known}) > 1:
         sentences.append("Some ranks share no matched collective, so their clocks are not aligned.")
     return " ".join(sentences)

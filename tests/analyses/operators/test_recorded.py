@@ -45,3 +45,12 @@ def test_the_tensor_cores_execute_the_needed_flops_or_more_where_they_pad(job):
             )
     assert min(ratios) == pytest.approx(1, abs=0.001)
     assert sum(ratio < 1.03 for ratio in ratios) >= {"resnet": 15, "generate": 3, "lora": 5}[name]
+
+
+def test_an_odd_vocabulary_is_named_with_its_module_and_peak_memory_with_its_phase(capture_tables):
+    views = views_of(capture_tables("floors/gpt2"))
+    (advice,) = (row for row in views.rows("advice") if row["code"] == "unaligned-sizes")
+    assert "lm_head`" in advice["evidence"] and "50,257 columns" in advice["evidence"]
+    # AdamW holds weights, gradients and two moments of 124 million floats.
+    (peak,) = (row for row in views.rows("module_memory") if row["phase"] == "optimizer")
+    assert peak["peak_bytes"] == pytest.approx(16 * 124.4e6, rel=0.06)

@@ -25,7 +25,10 @@ _FIXED_SPACES = re.compile("[\u00a0\u2009\u202f]")
 _HEADER_AFTER_OUTPUT = re.compile(r'(?<=[^\s,;])(?="ID","Process ID")')
 _OTHER_FORMATS = {
     b"PK\x03\x04": ("a workbook or a zip archive", "Save the sheet as CSV, or unpack it."),
-    b"\x1f\x8b": ("compressed with gzip", "Unpack it: zcat FILE | warpmeter import -"),
+    b"\x1f\x8b": (
+        "compressed with gzip",
+        "Unpack it: zcat FILE | warpmeter import -, or tar xf FILE for a folder of traces.",
+    ),
 }
 _FREE_FACTS = ("program", "process", "nvtx_path")
 # `<domain>:name:payload type:payload:colour type:colour:message type:message`, in quotes.
