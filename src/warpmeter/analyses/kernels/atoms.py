@@ -46,13 +46,18 @@ FROM (
 ) JOIN forms ON form = atom >> 32 JOIN sites ON site = (atom >> 3) % (1 << 29)
 """
 # An atom once for each of its groups. A group's figures describe its launches in the stretch, or
-# the others if it has none there.
+# the others if it has none there. As a table, it would take 400 MB for a job of 1,024 ranks.
 _KINDS = ["shape", "kernel", *PLACES, "range"]
 OWNED = f"""
-CREATE TEMP TABLE owned AS
-SELECT *, in_stretch = max(in_stretch) OVER (PARTITION BY kind, id) AS described
-FROM (SELECT *, unnest({_KINDS}) AS kind, unnest([{", ".join(_KINDS)}]) AS id FROM atoms)
-WHERE id NOT NULL
+CREATE TEMP VIEW each_group AS
+SELECT *, unnest({_KINDS}) AS kind, unnest([{", ".join(_KINDS)}]) AS id FROM atoms;
+
+CREATE TEMP TABLE inside AS
+SELECT kind, id, max(in_stretch) AS has_inside FROM each_group WHERE id NOT NULL GROUP BY ALL;
+
+CREATE TEMP VIEW owned AS
+SELECT * EXCLUDE (has_inside), in_stretch = has_inside AS described
+FROM each_group JOIN inside USING (kind, id)
 """
 
 
