@@ -10,14 +10,15 @@ from functools import cache, partial
 
 from warpmeter.analyses.registry import Analysis, all_schemas, analyses, makers
 from warpmeter.store.experiments import VERSION
-from warpmeter.store.folder import ANSWERS, FACTS, RUNS_FILE, Folder, Pieces
+from warpmeter.store.folder import ANSWERS, FACTS, RUNS_FILE, Folder, Pieces, view_of
 from warpmeter.store.parquet import DamagedFileError
 from warpmeter.store.results import Experiment, Results
 from warpmeter.store.stored import StoredExperiment, StoredRun, StoredTables
 from warpmeter.support.progress import with_progress
 
 # With more rows of facts, a run's analyses take turns, so that their memory does not add up.
-_MOST_ROWS_SIDE_BY_SIDE = 3_000_000
+# Operators' shapes give each launch more analyses.
+_MOST_ROWS_SIDE_BY_SIDE, _MOST_WITH_SHAPES = 3_000_000, 500_000
 
 
 class Renewal:
@@ -204,8 +205,11 @@ def _is_new(folder: Folder) -> bool:
     if any(part.startswith(ANSWERS) for part in folder.receipts):
         return False
     names = folder.names()
-    is_whole = not any(folder.damage(names))
-    return is_whole and sum(folder.check(name).rows for name in names) <= _MOST_ROWS_SIDE_BY_SIDE
+    if any(folder.damage(names)):
+        return False
+    rows = {name: folder.check(name).rows for name in names}
+    has_shapes = any(count for name, count in rows.items() if view_of(name) == "operator_inputs")
+    return sum(rows.values()) <= (_MOST_WITH_SHAPES if has_shapes else _MOST_ROWS_SIDE_BY_SIDE)
 
 
 def _is_earlier(experiment: Folder) -> bool:

@@ -11,7 +11,6 @@ from warpmeter.collect.request import Selection
 from warpmeter.collect.window.orders import Orders, Wish
 from warpmeter.collect.window.progress import Progress, Recorded
 from warpmeter.support.findings import Finding
-from warpmeter.support.library_kernels import words_of
 
 if TYPE_CHECKING:
     from warpmeter.collect.window.steering import AfterDuration, ForSteps
@@ -42,10 +41,12 @@ class Window:
         if self._held_since:
             self.orders.give(Wish.PAUSE)
         self._steering: AfterDuration | ForSteps | None = None
+        self._tuners: list[str] = []
         if selection.steps or (selection.duration and not selection.capture_range):
             from warpmeter.collect.window import steering
+            from warpmeter.support.library_kernels import words_of
 
-            steps = selection.steps
+            steps, self._tuners = selection.steps, words_of("autotuner")
             self._steering = (
                 steering.ForSteps(self.orders, steps, peers)
                 if steps
@@ -64,7 +65,7 @@ class Window:
             ("steered", str(int(self._steering is not None))),
             ("opens_at_ns", str(time.time_ns() + delay if delay and not self._held_since else 0)),
             ("duration_ns", str(duration)),
-            *(("tuner", word) for word in words_of("autotuner")),
+            *(("tuner", word) for word in self._tuners),
         ]
 
     def is_over(self) -> bool:
