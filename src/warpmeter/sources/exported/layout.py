@@ -22,6 +22,7 @@ CATEGORIES = {
     "windows": "window",
     "operator_inputs": "operator_inputs",
     "memory_peaks": "memory_peak",
+    "builds": "build",
     "processes": "process",
     "messages": "message",
     "host_samples": "host_sample",

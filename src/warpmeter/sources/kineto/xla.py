@@ -47,8 +47,8 @@ class XlaReader:
             self._names[event.pid, event.tid if event.name == "thread_name" else None] = given.name
         details = given.kernel_details, given.memcpy_details, given.memset_details
         if event.ph == "X" and event.ts is not None and event.name and any(details):
-            start, key = round(event.ts * 1000), (event.name, event.pid, event.tid, *details)
-            key += (given.hlo_op, given.name)
+            start = round(event.ts * 1000)
+            key = event.name, event.pid, event.tid, *details, given.hlo_op, given.name
             self.trace.work.add(start, start + round((event.dur or 0) * 1000), key)
 
     def finish(self) -> Trace:
