@@ -70,7 +70,7 @@ def test_samples_come_back_and_are_shared_out_once(tmp_path):
     assert_same_facts(views, imported(exported(views, tmp_path / "out.json")))
 
 
-@pytest.mark.parametrize("name", ["idle/pageable", "pytorch/resnet"])
+@pytest.mark.parametrize("name", ["idle/pageable", "pytorch/resnet", "advice/tiles/triton"])
 def test_a_real_run_comes_back_the_same(tmp_path, capture_tables, name):
     views = views_of(capture_tables(name))
     assert_same_facts(views, imported(exported(views, tmp_path / "out.json")))

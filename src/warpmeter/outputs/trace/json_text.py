@@ -30,7 +30,10 @@ def values(column: Any) -> Texts:
         texts = column.dictionary.take(used.dictionary).to_pylist()
         return pa.array(list(map(json.dumps, texts)), pa.string()).take(used.indices)
     if pa.types.is_list(column.type):
-        return joined("[", pc.binary_join(column.cast(pa.list_(pa.string())), ","), "]")
+        items = values(column.values).fill_null("null")
+        offsets = pa.array(np.asarray(column.offsets))
+        lists = pa.ListArray.from_arrays(offsets, items, mask=column.is_null())
+        return joined("[", pc.binary_join(lists, ","), "]")
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_finite(column), column, None)
     return column.cast(pa.string())
