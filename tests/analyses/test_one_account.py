@@ -1,4 +1,4 @@
-"""Times add up in every kept capture and trace. Those with bounds are in test_one_verdict.py."""
+"""Times add up in the kept captures and traces. Those with bounds are in test_one_verdict.py."""
 
 import shutil
 
@@ -22,8 +22,13 @@ TRACES = [
 ]
 
 
+# The captures of these folders differ in their counters or builds, and little in their timelines.
+ALIKE = ("floors", "programs", "projects", "regions", "report", "shared_memory")
+KEPT = [path for at, path in enumerate(CAPTURES) if path.parent.name not in ALIKE or at % 5 == 2]
+
+
 @pytest.mark.parametrize(
-    "path", [path for path in CAPTURES if not gives_bounds(path)], ids=lambda path: path.stem
+    "path", [path for path in KEPT if not gives_bounds(path)], ids=lambda path: path.stem
 )
 def test_times_add_up_in_a_capture(path, tmp_path):
     results = Results(tmp_path)
