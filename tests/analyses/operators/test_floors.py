@@ -40,6 +40,14 @@ def test_the_slowest_unit_sets_the_floor(need, ns, limit):
     assert floor_and_limit(need, find_device(ROUND)) == (pytest.approx(ns, rel=1e-3), limit)
 
 
+def test_the_best_kernels_lose_half_as_much_as_a_good_one():
+    """At an efficiency of 0.6 they reach 0.8: 160 TFLOP/s and 0.8 TB/s."""
+    card = ROUND.replace("library_efficiency=1", "library_efficiency=0.6")
+    device = find_device(card.replace("dram_efficiency=1", "dram_efficiency=0.6"))
+    for need in Need("product", 1.6e12, 1e8, "tensor_bf16"), Need("copy", 0, 8e9):
+        assert floor_and_limit(need, device)[0] == pytest.approx(10_001_000, rel=1e-3)
+
+
 def tensors(*sizes):
     return json.dumps([{"type": "bfloat16", "sizes": each} for each in sizes])
 

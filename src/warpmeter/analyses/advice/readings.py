@@ -84,9 +84,10 @@ class Readings:
 
     def busy_instructions(self, unit: str, lanes_per_clock: float) -> Reals:
         """The warp instructions that keep a pipe of that width as busy as it was."""
-        return first_known(self._clocks(unit), 0) * lanes_per_clock / WARP_LANES
+        return first_known(self.clocks(unit), 0) * lanes_per_clock / WARP_LANES
 
-    def _clocks(self, limit: str) -> Reals:
+    def clocks(self, limit: str) -> Reals:
+        """For which it was busy, on all SMs together."""
         return self.work.busy_ns[limit] * self.work.clock_hz * self.device.sm_count / 1e9
 
     def operations(self, *opcodes: str) -> Reals:
@@ -192,7 +193,7 @@ class Readings:
     @cached_property
     def wavefronts(self) -> Reals:
         """The rounds of the L1, for global, local and shared memory together: one a clock."""
-        return self._clocks("l1")
+        return self.clocks("l1")
 
     @cached_property
     def shared_wavefronts(self) -> Reals:

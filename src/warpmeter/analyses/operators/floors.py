@@ -13,8 +13,7 @@ Amount = TypeVar("Amount", float, Reals)
 
 # The L2 of these is in two halves, and each keeps a copy of what it reads from the other.
 _SPLIT_L2 = ("8.0", "9.0", "10.0", "10.3")
-# A device's figures are those of a good kernel. The best ones lose half as much of the peak, and
-# take this share of an empty kernel's usual time.
+# The quickest kernels take this share of an empty kernel's usual time.
 _QUICKEST_LAUNCH = 0.8
 
 
@@ -55,6 +54,7 @@ def floor_and_limit(need: Need, device: Device) -> tuple[float, str]:
 
 
 def _gain_of_best(efficiency: float) -> float:
+    """A device's figures are those of a good kernel. The best ones lose half as much."""
     return (1 + efficiency) / 2 / efficiency
 
 

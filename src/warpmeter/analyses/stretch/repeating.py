@@ -18,6 +18,8 @@ LEAST = 0.1
 FEW_KERNELS, NEARLY_ALL = 3, 0.9
 # So few repetitions in a row are steps only if they are mostly the same.
 FEW_STEPS, MOSTLY = 8, 0.7
+# A loop is an autotuner's if more of its rounds than this have one of its kernels.
+TUNING_SHARE = 0.35
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def _steps_among(rows: NDArray[np.int32], work: Work, waits: Integers) -> Marks 
     tuning = of_kind((" ".join(filter(None, row[:2])) for row in work.names.rows), "autotuner")
     if len(tuned := np.flatnonzero(tuning[work.what[rows]])):
         has_tuner = np.diff(np.searchsorted(tuned, found.bounds)) > 0
-        if has_tuner.mean() > MOSTLY / 2:
+        if has_tuner.mean() > TUNING_SHARE:
             later = rows[tuned[-1] + 1 :]
             return _steps_among(later, work, waits) if len(later) else None
     # One call is never two steps.

@@ -1,6 +1,5 @@
 #include "beats.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -15,12 +14,6 @@ namespace {
 // A host that runs further ahead of its GPU than this many steps marks no more of them.
 constexpr std::size_t kMostMarks = 256;
 
-bool is_tuning(const Launch& launch) {
-  const auto& words = plan().all("tuner");
-  return std::any_of(words.begin(), words.end(),
-                     [&](const auto& word) { return std::strstr(launch.symbol, word.c_str()); });
-}
-
 }  // namespace
 
 [[gnu::hot]] std::uint32_t identity_of(const Launch& launch) {
@@ -33,9 +26,10 @@ bool is_tuning(const Launch& launch) {
                                    bool may_mark) {
   const bool handed_over = handed_over_ && handed_over_.exchange(false);
   const std::uint32_t identity = identity_of(launch), every = every_;
+  const bool is_tuning = is_traced && plan().occurs_in("tuner", launch.symbol);
   const std::uint32_t flags = (launch.graph ? BeatRow::kGraph : 0) |
                               (handed_over ? BeatRow::kHandedOver : 0) |
-                              (is_traced && is_tuning(launch) ? BeatRow::kTuning : 0);
+                              (is_tuning ? BeatRow::kTuning : 0);
   const std::size_t beat = append_row(BeatRow{wall_clock_ns(), flags, identity});
   const bool is_anchor = identity == anchor_ || (launch.graph && anchor_ == Anchor::kAnyGraph);
   if (may_mark && every && is_anchor && seen_++ % every == 0) mark(launch.context, stream, beat);

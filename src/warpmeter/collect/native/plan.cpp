@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <cstring>
 #include <stdexcept>
 
 #include "files.hpp"
@@ -28,6 +29,12 @@ const std::vector<std::string>& Plan::all(const std::string& key) const {
   static const auto* none = new std::vector<std::string>;
   const auto found = values_.find(key);
   return found == values_.end() ? *none : found->second;
+}
+
+bool Plan::occurs_in(const std::string& key, const char* text) const {
+  const auto& words = all(key);
+  return std::any_of(words.begin(), words.end(),
+                     [&](const auto& word) { return std::strstr(text, word.c_str()); });
 }
 
 std::string Plan::text(const std::string& key) const {

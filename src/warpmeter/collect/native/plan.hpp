@@ -15,6 +15,8 @@ class Plan {
 
   // Every value of a key that may repeat.
   const std::vector<std::string>& all(const std::string& key) const;
+  // Whether `text` holds one of the key's values.
+  bool occurs_in(const std::string& key, const char* text) const;
   std::string text(const std::string& key) const;
   std::size_t number(const std::string& key, std::size_t otherwise = 0) const;
 

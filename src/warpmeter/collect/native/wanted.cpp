@@ -1,7 +1,5 @@
 #include "wanted.hpp"
 
-#include <cstring>
-
 #include "plan.hpp"
 
 namespace warpmeter {
@@ -25,10 +23,7 @@ std::string Wanted::key(const Launch& launch) const {
 
 char Wanted::other(const Launch& launch) const {
   if (!plan().number("want_others") || launch.graph) return '.';
-  for (const std::string& text : plan().all("never")) {
-    if (std::strstr(launch.symbol, text.c_str())) return '.';
-  }
-  return 'x';
+  return plan().occurs_in("never", launch.symbol) ? '.' : 'x';
 }
 
 void Wanted::mark(Launch& launch) {

@@ -17,10 +17,14 @@ def blocks(forms: Array) -> Array:
     return counts
 
 
+def is_chain(nodes: Array) -> bool:
+    """Of the forms of a graph's kernels: whether it has no parallel branches."""
+    return len(np.unique(nodes["stream"])) == 1
+
+
 def replay_order(nodes: Array) -> Array:
     """Of the forms of a graph's kernels. A chain can only run in the order that was timed."""
-    chain = len(np.unique(nodes["stream"])) == 1
-    return np.arange(len(nodes)) if chain else np.argsort(nodes["node"], kind="stable")
+    return np.arange(len(nodes)) if is_chain(nodes) else np.argsort(nodes["node"], kind="stable")
 
 
 def is_distinct(nodes: Array) -> Mask:

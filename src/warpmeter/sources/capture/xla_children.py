@@ -12,6 +12,7 @@ import numpy as np
 
 from warpmeter.collect.logs import ProcessLog
 from warpmeter.collect.rows.arrays import Array
+from warpmeter.sources.capture.graphs import is_chain
 from warpmeter.sources.capture.xla import FIRST_TAG
 
 # CUPTI's number of a node begins with that of its graph.
@@ -43,7 +44,7 @@ def _of_children(nodes: Array, free: Array) -> dict[int, int]:
     """`nodes` are the forms of one launch of a graph, in the order in which they ran."""
     known = np.flatnonzero(nodes["tag"] >= FIRST_TAG)
     order = nodes["tag"][known].astype(np.int64)
-    if len(np.unique(nodes["stream"])) != 1 or (np.diff(order) < 0).any():
+    if not is_chain(nodes) or (np.diff(order) < 0).any():
         return {}
     found: dict[int, int] = {}
     for (before, low), (after, high) in pairwise(zip(known.tolist(), order.tolist(), strict=True)):

@@ -44,8 +44,7 @@ def small_tiles(seen: Readings, load: Load) -> Fault:
     # What TMA loads is counted only at the L2.
     loaded = np.maximum(seen.loads.bytes, seen.l2_reads * SECTOR_BYTES)
     read = seen.dram_reads * SECTOR_BYTES
-    clocks = seen.unit_ns["tensor"] * seen.work.clock_hz * device.sm_count / 1e9
-    side = quotient(2 * device.tensor_fp16_per_clock * clocks, loaded)
+    side = quotient(2 * device.tensor_fp16_per_clock * seen.clocks("tensor"), loaded)
     # Larger tiles are fewer, and each SM must still get one.
     kept = np.sqrt(quotient(device.sm_count, seen.geometry.blocks)).clip(max=1)
     feeding = ("issue", "integer", "sm", "lsu", "l1", "link", "l2", "core", "trips")
@@ -82,7 +81,7 @@ def no_pipelining(seen: Readings, load: Load) -> Fault:
     return Fault(shown, _tuned(load.scaled(trips=PIPELINED_TRIPS, l1=PIPELINED_L1)), evidence)
 
 
-def given_bytes(seen: Readings) -> Reals:
+def _given_bytes(seen: Readings) -> Reals:
     """The most that a launch has to read. Imported counters come without it."""
     if "read_bytes" not in seen.shapes.column_names:
         return np.full(len(seen.shapes), np.nan)
@@ -90,7 +89,7 @@ def given_bytes(seen: Readings) -> Reals:
 
 
 def repeated_reads(seen: Readings, load: Load) -> Fault:
-    given, read = given_bytes(seen), seen.dram_reads * SECTOR_BYTES
+    given, read = _given_bytes(seen), seen.dram_reads * SECTOR_BYTES
     # Half-used sectors are read again too, but that is another cause.
     times = quotient(np.minimum(read, seen.loads.bytes), given)
     once, written = quotient(1, times).clip(max=1), seen.dram_writes * SECTOR_BYTES
