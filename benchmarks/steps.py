@@ -26,7 +26,7 @@ STEPS = 5
 
 
 def own_clock_ms(output: str) -> float:
-    if not (times := re.findall(r"^step: ([\d.]+) ms", output, re.MULTILINE)):
+    if not (times := re.findall(r"^(?:step|gen): ([\d.]+) ms", output, re.MULTILINE)):
         raise SystemExit(f"the program printed no step:\n{output[-2000:]}")
     return float(times[-1])
 

@@ -15,14 +15,18 @@ from warpmeter.collect.trial.environment import CACHES
 from warpmeter.store.results import Results
 from warpmeter.toolchains.cache import cache_root
 
-# These take fixes as arguments, and then have their lines.
-BY_HAND = {name: (JOBS / "untuned.py", name) for name in ("vit", "unet", "layers")}
-PROGRAMS = BY_HAND | {
+UNTUNED = {name: (JOBS / "untuned.py", name) for name in ("vit", "unet", "layers")}
+PROGRAMS = UNTUNED | {
     "loader": (JOBS / "loader_bound.py", 80, 64),
     "lora": (JOBS / "lora.py",),
     "generate": (SAMPLES / "pytorch" / "generate.py", "eager"),
 }
-TUNED = (*BY_HAND["layers"], "tf32", "fused_optimizer", "cuda_graphs")
+LORA_FLAGS = {
+    "no_checkpointing": "--no-ckpt",
+    "compile": "--compile=default",
+    "cuda_graphs": "--compile=reduce-overhead",
+}
+TUNED = (*UNTUNED["layers"], "tf32", "fused_optimizer", "cuda_graphs")
 LEAST_SPEEDUP, LONGEST_S, MOST_POINTS = 2, 300, 3
 
 
@@ -39,12 +43,21 @@ def tried(name: str, program: Sequence[object], folder: Path) -> tuple[Row | Non
     return next((row for row in rows if row["best"]), None), seconds
 
 
-def points_off(program: Sequence[object], best: Row) -> float:
+def with_lines(name: str, fixes: Sequence[str]) -> Sequence[object] | None:
+    """The job with the arguments by which its own source has those fixes' lines."""
+    if name == "lora" and set(fixes) <= set(LORA_FLAGS):
+        return (*PROGRAMS[name], *(LORA_FLAGS[fix] for fix in fixes))
+    if name == "generate":
+        return (PROGRAMS[name][0], "graph")
+    return (*PROGRAMS[name], *fixes) if name in UNTUNED else None
+
+
+def points_off(program: Sequence[object], changed: Sequence[object], best: Row) -> float:
     # What the trials compiled spares it a minute.
     caches = [f"{name}={cache_root() / 'trials' / name.lower()}" for name in CACHES]
     bare, fixed = (
-        own_clock_ms(timed(["env", *caches, sys.executable, *program, *fixes]).output)
-        for fixes in ((), best["fixes"].split("+"))
+        own_clock_ms(timed(["env", *caches, sys.executable, *words]).output)
+        for words in (program, changed)
     )
     print(f"by hand: {bare:.4g} ms to {fixed:.4g} ms; try said that it saves {best['saving']:.1%}")
     return 100 * abs(1 - fixed / bare - best["saving"])
@@ -65,7 +78,8 @@ def main(arguments: Sequence[str]) -> int:
                 misses += [f"it claims {best['fixes']} on the tuned job"] if best else []
                 continue
             speedups.append(1 / (1 - best["saving"]) if best else 1)
-            if best and name in BY_HAND and (points := points_off(program, best)) > MOST_POINTS:
+            changed = best and with_lines(name, best["fixes"].split("+"))
+            if best and changed and (points := points_off(program, changed, best)) > MOST_POINTS:
                 misses.append(f"{name} by hand is {points:.1f} points off")
     if speedups:
         print(f"{(mean := geometric_mean(speedups)):.2f} times as fast, on the geometric mean")

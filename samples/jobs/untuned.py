@@ -63,7 +63,8 @@ for step in range(WARMUP + STEPS):
         start = time.perf_counter()
     optimizer.zero_grad()
     with torch.autocast("cuda", torch.bfloat16, enabled="autocast" in FIXES):
-        loss = nn.functional.cross_entropy(model(inputs), labels)
+        scores = model(inputs)
+    loss = nn.functional.cross_entropy(scores.float(), labels)
     loss.backward()
     optimizer.step()
 torch.cuda.synchronize()

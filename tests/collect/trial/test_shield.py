@@ -106,6 +106,18 @@ def test_child_processes_are_shielded_too(shielded):
     assert shielded(f"import os; os.system({script!r})") == ["goodx", "mood"]
 
 
+def test_only_the_first_trial_compiles_an_imported_module(shielded, tmp_path):
+    (tmp_path / "library.py").write_text("")
+    program = f"""
+        import sys
+        sys.path.append({str(tmp_path)!r})
+        sys.addaudithook(lambda name, x: name == "compile" and "library" in x[1] and print(name))
+        import library
+    """
+    assert [shielded(program, PYTHONDONTWRITEBYTECODE="1") for _ in range(2)] == [["compile"], []]
+    assert not (tmp_path / "__pycache__").exists()
+
+
 @pytest.mark.skipif(ctypes.CDLL(None).syscall(444, 0, 0, 1) < 2, reason="needs Landlock")
 def test_the_kernel_refuses_a_write_that_goes_round_the_c_library(shielded):
     assert shielded("""

@@ -42,6 +42,17 @@ INFERENCE = f"""{MODEL}with torch.inference_mode():
     for images in data.tensors[0].split(8):
         net(images)
 """
+# It is first called in an evaluation. Every second input is one that it made.
+FED_BACK = f"""{MODEL}optimizer = torch.optim.AdamW(net.parameters())
+images = data.tensors[0][:8]
+with torch.no_grad():
+    for _ in range(3): net(images)
+for step in range(20):
+    scores = net(images + scores.detach().mean() if step % 2 else images)
+    optimizer.zero_grad(), scores.square().mean().backward(), optimizer.step()
+    if step == 9:
+        net(images)
+"""
 SAVING = f"""{MODEL}optimizer = torch.optim.AdamW(net.parameters())
 def save(when, *_):
     print("saved", when, flush=True)
@@ -96,7 +107,8 @@ def missed(job):
 ON_A_CPU = ("autocast", "channels_last", "compile", "fused_optimizer", "loader", "no_checkpointing")
 ALL_SEEN = "+".join([*(fix for fix in ON_A_CPU if fix != "compile"), "probe.py"])
 CASES = [
-    *((job, "none", repeat) for job in (TRAINING, INFERENCE) for repeat in range(3)),
+    *((job, "none", repeat) for job in (TRAINING, INFERENCE, FED_BACK) for repeat in range(3)),
+    (FED_BACK, "autocast", 0),
     *((TRAINING, fix, 0) for fix in (*ON_A_CPU, *OWN, ALL_SEEN)),
     *((INFERENCE, fix, 0) for fix in ("autocast", "scales.py", "fused_optimizer")),
     (SAVING, "raises.py", 0),
@@ -141,8 +153,8 @@ def test_fixes_on_real_pytorch(reports):
     assert reports[INFERENCE, "none", 0].step == "one call of net at train.py:15"
     workers = max(1, min(8, len(os.sched_getaffinity(0)) - 1))
     assert {offer.fix: "".join(offer.lines) for offer in baseline.offers if not offer.unfit} == {
-        "autocast": "around the model's call at train.py:15, and its loss: "
-        'with torch.autocast("cpu", torch.bfloat16):',
+        "autocast": 'around net(...) at train.py:15: with torch.autocast("cpu", torch.bfloat16):\n'
+        "after that block: .float() on the tensors from net",
         "channels_last": "before train.py:14: net.to(memory_format=torch.channels_last)",
         "compile": "before train.py:14: net.forward = torch.compile(net.forward)",
         "fused_optimizer": "in AdamW(...) at train.py:13: fused=True",
@@ -168,6 +180,12 @@ def test_fixes_on_real_pytorch(reports):
     for job, fix in ((TRAINING, "scales.py"), (TRAINING, "nan.py"), (TRAINING, "skips.py")):
         assert agreed(job, fix).is_wrong, fix
     assert reports[TRAINING, "raises.py", 0].failure == "ZeroDivisionError: division by zero"
+
+    lines = {offer.fix: offer.lines for offer in reports[FED_BACK, "none", 0].offers}
+    assert "at train.py:16, train.py:18, train.py:21: with" in lines["autocast"][0]
+    assert lines["compile"][0].startswith("before train.py:17: net.")
+    assert reports[FED_BACK, "autocast", 0].inputs != reports[FED_BACK, "none", 0].inputs
+    assert not agreed(FED_BACK, "autocast").other_data
 
     once, twice = (reports[job, "none", 0] for job in (ONCE, TWICE))
     assert median(twice.durations_ns) < 30e6 < median(once.durations_ns)

@@ -94,7 +94,7 @@ def test_it_finds_the_fix_that_another_hid_and_rejects_the_wrong_one(groups, war
         "not tried: channels_last, since there is no convolution",
         "for about 12 s each",
         "sdpa: it moves the loss by 10%",
-        "fused_optimizer: it does nothing that shows",
+        "fused_optimizer, tf32: it does nothing that shows",
         "2.50 times as fast",
         "less precision",
     ):

@@ -17,7 +17,7 @@ TRIALS: Columns = {
 ANALYSES = (
     Analysis(
         name="trials",
-        version=2,
+        version=3,
         per="experiment",
         reads=("trial_runs", "trial_offers"),
         writes={"trials": TRIALS},

@@ -44,10 +44,7 @@ def agreement(runs: Sequence[Row], baselines: Sequence[Row]) -> Agreement | None
     scatters = [one[0] for run in repeats if (one := _distance(run, first)) and one[0] < np.inf]
     least = max(LEAST_TOLERANCE, *(run["rounding"] for run in (first, *runs)))
     tolerance = least + SCATTERS * (_size(np.array(scatters)) + chance) if scatters else None
-    is_seeded = all(run["inputs"][:1] == first["inputs"][:1] for run in repeats)
-    # What an inference takes in later can be what it gave out.
-    steps = None if first["compared"] == "loss" else 1
-    other_data = is_seeded and any(run["inputs"][:steps] != first["inputs"][:steps] for run in runs)
+    other_data = _has_other_data(runs, first, repeats)
     if tolerance and difference <= tolerance and first["compared"] == "loss" and not chance:
         # Dropout's noise cancels over the steps, and a bias does not.
         drifts = [_drift(run, first) for run in repeats if run["values"]]
@@ -56,6 +53,17 @@ def agreement(runs: Sequence[Row], baselines: Sequence[Row]) -> Agreement | None
         if (drift := max(_drift(run, first) for run in runs if run["values"])) > allowed:
             return Agreement(drift, allowed, other_data)
     return Agreement(difference, tolerance, other_data)
+
+
+def _has_other_data(runs: Sequence[Row], first: Row, repeats: Sequence[Row]) -> bool:
+    """Only inputs that every baseline shares are data. A GAN's others come from its weights."""
+    # What an inference takes in later can be what it gave out.
+    inputs = first["inputs"][: None if first["compared"] == "loss" else 1]
+
+    def differ(others: Sequence[Row], steps: int) -> bool:
+        return any(run["inputs"][:steps] != inputs[:steps] for run in others)
+
+    return any(differ(runs, n) and not differ(repeats, n) for n in range(1, len(inputs) + 1))
 
 
 def _drift(run: Row, first: Row) -> float:

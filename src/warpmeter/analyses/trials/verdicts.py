@@ -18,7 +18,7 @@ Row = dict[str, Any]
 
 # Less is not worth a changed line.
 LEAST_SAVING = 0.02
-_IDLE = "it does nothing that shows: no time is saved, and no digit of the {} changes"
+_IDLE = "it does nothing that shows: no saving is seen, and no digit of the {} changes"
 _SHARED = "another process was on the card, so all these figures are for a shared card"
 _NO_MEMORY = re.compile(r"out ?of ?memory|alloc_failed", re.I)
 

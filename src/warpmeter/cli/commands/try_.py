@@ -1,5 +1,6 @@
 """`warpmeter try`."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Annotated
@@ -119,15 +120,18 @@ def _names(given: Sequence[str] | None) -> list[str]:
 
 def _announce(fixes: Sequence[str], unfit: Mapping[str, str], trial_s: float) -> None:
     from warpmeter.outputs.terminal.output import say
-    from warpmeter.workflows.trying import runs_to_come
+    from warpmeter.support.quantities import count_text
+    from warpmeter.workflows.trying import COMPILING, runs_to_come
 
     for name, reason in unfit.items():
         say(f"  not tried: {name}, since {reason}")
     if fixes:
         least, most = runs_to_come(len(fixes))
-        minutes = f"{least * trial_s / 60:.0f} to {most * trial_s / 60 + 0.5:.0f} minutes"
+        minutes = count_text(math.ceil(most * trial_s / 60), "minute")
         say(f"Trying {', '.join(fixes)}.")
         say(
-            f"The command will run {least} to {most} more times, for about {trial_s:.0f} s each "
-            f"and any compiling: {minutes}, or less where they fit side by side."
+            f"The command will run {least} to {most} more times, for about {trial_s:.0f} s each: "
+            f"up to {minutes}, and less where they fit side by side."
+            + " Compiling can add minutes."
+            * any(fix in COMPILING for fix in fixes)
         )

@@ -19,8 +19,15 @@ NATIVE = Path(__file__).with_name("native")
 SHIELD = "libwarpmeter-shield.so"
 FLAGS = ("-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-shared")
 NETWORK = "WARPMETER_TRIAL_NETWORK"
-# What compilers keep. Trials share it, so that only the first of a kind waits for them.
-CACHES = ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "TORCH_EXTENSIONS_DIR", "CUDA_CACHE_PATH")
+# What compilers keep. Trials share it, so that only the first of a kind waits for them. Python is
+# one: uv and many images install no bytecode, and the shield would drop what an import writes.
+CACHES = (
+    "TORCHINDUCTOR_CACHE_DIR",
+    "TRITON_CACHE_DIR",
+    "TORCH_EXTENSIONS_DIR",
+    "CUDA_CACHE_PATH",
+    "PYTHONPYCACHEPREFIX",
+)
 
 
 def trial_environment(
@@ -62,6 +69,7 @@ def shield_environment(environment: Mapping[str, str], folder: Path) -> dict[str
         "WARPMETER_SHIELD_CACHE": str(caches.parent),
         "TMPDIR": str(folder / "tmp"),
         **{name: str(caches / name.lower()) for name in CACHES},
+        "PYTHONDONTWRITEBYTECODE": "",
         **offline,
     }
 

@@ -64,6 +64,9 @@ def take_turns(trials: Sequence[Trial], cards: Mapping[str, str]) -> list[Outcom
                 one.send(signal.SIGCONT)
                 one.wait(lambda: False)
                 one.send(signal.SIGSTOP)
+        # Each takes its time to give the card back, so they all begin now.
+        for one in running:
+            one.send(signal.SIGKILL)
         return [one.outcome() for one in running]
 
 

@@ -28,7 +28,10 @@ def _sections(trials: Sequence[Row]) -> Iterator[list[str]]:
         left = [place for place, n in enumerate(used) if n in (0, 1, len(HEADINGS) - 1)]
         title = f"{rows[0]['program']}: a step is {rows[0]['step']}" if rows[0]["step"] else ""
         yield [*filter(None, [title]), *aligned([[row[n] for n in used] for row in table], left)]
-        yield [f"{row['fixes']}: {row['reason']}" for row in rows if row["reason"]]
+        yield [
+            f"{', '.join(row['fixes'] for row in rows if row['reason'] == reason)}: {reason}"
+            for reason in dict.fromkeys(row["reason"] for row in rows if row["reason"])
+        ]
         if baseline:
             yield _conclusion(next(row for row in rows if row["cell_id"] == baseline), rows)
 

@@ -26,7 +26,7 @@ def apply(job: Job, model: Model) -> None:
     def cast(*given: Any, **named: Any) -> Any:
         with torch.autocast(model.device, torch.bfloat16):
             output = call(*given, **named)
-        # The loss is outside the autocast here, and expects FP32.
+        # What follows expects FP32: NumPy has no bfloat16, and BCELoss refuses an autocast.
         return torch.utils._pytree.tree_map_only(torch.Tensor, widened, output)
 
     if model.is_fp32:
@@ -37,8 +37,9 @@ def lines(job: Job) -> list[str]:
     return [
         "in TrainingArguments: bf16=True"
         if model.by_trainer
-        else f"around the model's call at {model.place}{', and its loss' * bool(job.optimizers)}: "
-        f'with torch.autocast("{model.device}", torch.bfloat16):'
+        else f"around {model.name}(...) at {', '.join(model.places)}: "
+        f'with torch.autocast("{model.device}", torch.bfloat16):\n'
+        f"after that block: .float() on the tensors from {model.name}"
         for model in job.models
         if model.is_fp32
     ]

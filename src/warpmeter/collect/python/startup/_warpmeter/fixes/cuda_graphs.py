@@ -39,6 +39,6 @@ def missed(job: Job) -> str | None:
 
 
 def lines(job: Job) -> list[str]:
-    places = (model.place for model in job.models if model.generates)
+    places = (", ".join(model.places) for model in job.models if model.generates)
     static = [f'in generate(...) at {place}: cache_implementation="static"' for place in places]
     return static + compile.lines(job, MODE)

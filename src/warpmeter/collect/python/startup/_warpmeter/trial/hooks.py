@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -66,10 +67,16 @@ class Hooks:
         model = Model(self._torch, module, module._compiled_call_impl or module._call_impl, False)
         self._models[id(module)] = model
         self._trial.adopt(model)
+        callers: dict[tuple[object, int], str] = {}
 
         def call(*given: Any, **named: Any) -> Any:
             if self._is_compiling() or self._is_inside:
                 return model.call(*given, **named)
+            # Finding the user's line takes too long for a timed step, so it is done once a caller.
+            frame = sys._getframe(1).f_back or sys._getframe()
+            if (caller := (frame.f_code, frame.f_lasti)) not in callers or self._is_searching:
+                trains = bool(self._job.optimizers) and self._torch.is_grad_enabled()
+                callers[caller] = model.note_call(trains=trains)
             output = self._run(model, given, named)
             if not self._job.optimizers:
                 self._calls[model] = self._calls.get(model, 0) + 1
@@ -77,7 +84,7 @@ class Hooks:
                     self._leader = model
                 self._trial.note("outputs", output)
                 if self._leader is model:
-                    self._end_step(f"one call of {model.name} at {model.place}")
+                    self._end_step(f"one call of {model.name} at {callers[caller]}")
             return output
 
         # Where `Module.compile` puts its own. It is neither saved nor copied with the module.
@@ -169,6 +176,7 @@ class Hooks:
             model = Model(self._torch, module, functools.partial(plain, module), True)
             self._models[-id(module)] = model
             self._trial.adopt(model)
+        model.note_call(trains=False)
         self._generations += 1
         self._trial.begin_generation(self._generations)
         self._is_generating = True

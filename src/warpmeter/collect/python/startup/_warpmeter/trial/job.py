@@ -30,11 +30,11 @@ class Model:
         """What runs when the program calls it. A fix may wrap this."""
         self.generates = generates
         """The call is Hugging Face's `generate`."""
-        self.place, self.loop = places.here(), places.loop_start()
+        self.places: list[str] = []
+        """Each of the user's lines that called it."""
         self.by_trainer = places.is_within("transformers.trainer")
-        # Launchers and trainers wrap the user's model.
-        named = (places.name_of(part, "") for part in list(module.modules())[:3])
-        self.name = next(filter(None, named), "model")
+        self._locate()
+        self._is_trained = False
         self.weights = [p for p in module.parameters() if type(p) is torch.nn.Parameter]
         self.device: str = next(module.parameters()).device.type
         # Accelerate puts its autocast inside `forward`.
@@ -46,6 +46,22 @@ class Model:
             or hasattr(part.forward, "_torchdynamo_orig_callable")
             for part in module.modules()
         )
+
+    def note_call(self, *, trains: bool) -> str:
+        """Returns its place."""
+        if (place := places.here()) not in self.places:
+            self.places.append(place)
+        # An evaluation can come first, in a function and a loop of its own.
+        if trains and not self._is_trained:
+            self._is_trained = True
+            self._locate()
+        return place
+
+    def _locate(self) -> None:
+        self.loop = places.loop_start()
+        # Launchers and trainers wrap the user's model.
+        named = (places.name_of(part, "") for part in list(self.module.modules())[:3])
+        self.name = next(filter(None, named), "model")
 
     def has(self, *kinds: type) -> bool:
         return any(isinstance(part, kinds) for part in self.module.modules())
