@@ -20,7 +20,7 @@ def with_trials(views: Views, advice: Sequence[Row]) -> list[Row]:
     for row in advice:
         own = (x for x in trials if x["baseline_cell_id"] == cells[row["run_id"]])
         fitting = [x for x in own if row["code"] in x["advice"] and not row["kernel"]]
-        if trial := min(fitting, key=lambda x: x["step_ns"], default=None):
+        if trial := max(fitting, key=lambda x: x["saving"], default=None):
             row = row | {name: trial[name] for name in ("saving", "low", "high")}
             row |= {"program_saving": trial["saving"], "counts_idle": True, "tried": trial["fixes"]}
             row |= {"saved_ns": None, "saved_step_ns": None}

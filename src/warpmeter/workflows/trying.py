@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 
-from warpmeter.analyses.trials.verdicts import LEAST_SAVING, Row, judge, leader, offers_of
+from warpmeter.analyses.trials.verdicts import LEAST_SAVING, Row, judge, offers_of
 from warpmeter.collect.trial.fixes import BASELINE, joined, split
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.errors import WarpmeterError
@@ -12,18 +12,19 @@ from warpmeter.workflows.variants import Variants
 # These take minutes, and again with each other fix. So they wait for the others' verdicts, and all
 # that is compiled is compiled in one round, side by side.
 COMPILING = ("cuda_graphs", "compile")
-HARMLESS = ("faster", "unsettled", "no-gain")
+HOPEFUL = ("faster", "unsettled")
+HARMLESS = (*HOPEFUL, "no-gain")
 # Of two fixes that exclude each other, one that leads by less may still lose among the others.
 CLEAR_LEAD = 0.05
 MOST_COMBINATIONS = 8
 # Each repeats the leader, and all but the last try it without the fixes that it may not need.
-CLOSING_ROUNDS, REPEATING_RUNS = 3, 3
+CLOSING_ROUNDS, REPEATING_RUNS = 3, 4
 
 
 def runs_to_come(fixes: int) -> tuple[int, int]:
     """After the first baseline: the fewest and the most."""
     combined = min(2**fixes - fixes - 1, MOST_COMBINATIONS + (CLOSING_ROUNDS - 1) * fixes)
-    return fixes + 2, fixes + 3 + combined + CLOSING_ROUNDS * REPEATING_RUNS
+    return fixes + 2, fixes + 4 + combined + CLOSING_ROUNDS * REPEATING_RUNS
 
 
 def try_fixes(
@@ -49,11 +50,10 @@ def try_fixes(
     variants.run([BASELINE, *quick, BASELINE])
     together = combinations(judge(_runs(variants)), offers_of(_runs(variants)), later)
     if later or together:
-        variants.run([*later, *together, BASELINE])
+        variants.run([BASELINE, *later, *together, BASELINE])
     for rounds_left in reversed(range(CLOSING_ROUNDS)):
-        rows = {row["fixes"]: row for row in judge(_runs(variants))}
-        first = leader([row for row in rows.values() if row["status"] in ("faster", "unsettled")])
-        if not first:
+        rows = {row["fixes"]: row for row in judge(_runs(variants), HOPEFUL)}
+        if not (first := next((row for row in rows.values() if row["best"]), None)):
             return
         if together and not any(rows[value]["status"] in HARMLESS for value in together):
             # Two of them do not bear each other.
@@ -67,7 +67,7 @@ def try_fixes(
         is_settled = first["status"] == "faster" and first["runs"] > 1
         if is_settled and not untried:
             return
-        variants.run([first["fixes"], *untried, BASELINE, first["fixes"]])
+        variants.run([BASELINE, first["fixes"], *untried, first["fixes"], BASELINE])
 
 
 def combinations(rows: Sequence[Row], offers: Mapping[str, Row], later: Sequence[str]) -> list[str]:

@@ -11,6 +11,7 @@ from statistics import median
 import pytest
 
 from warpmeter.analyses.trials.agreement import agreement
+from warpmeter.analyses.trials.savings import step_ns
 from warpmeter.collect.python.environment import STARTUP
 from warpmeter.collect.request import Invocation, Request
 from warpmeter.collect.trial.environment import trial_environment
@@ -67,7 +68,8 @@ try:
 finally:
     save("finally")
 """
-# As in Transformers. The first token of each length takes 30 ms more, as cuDNN's plans do.
+# As in Transformers. The first token of each length takes 30 ms more, as cuDNN's plans do. The
+# prompt takes 200 ms, which is 5 for each token.
 GENERATION = """import time
 planned = set()
 class LogitsProcessorList:
@@ -76,6 +78,7 @@ class StoppingCriteriaList:
     def __call__(self): return False
 class GenerationMixin:
     def generate(self, images):
+        time.sleep(0.2)
         for length in range(40):
             time.sleep(0.03 * (length not in planned)), planned.add(length)
             LogitsProcessorList()(images, self(images)), StoppingCriteriaList()()
@@ -85,6 +88,11 @@ net.__class__ = type("Generator", (Net, GenerationMixin), {{}})
 """
 ONCE = f"{GENERATOR}net.generate(data.tensors[0][:1])"
 TWICE = f"{GENERATOR}for _ in range(2): net.generate(data.tensors[0][:1])"
+THRICE = TWICE.replace("range(2)", "range(3)")
+ACCUMULATING = TRAINING.replace(
+    "optimizer.zero_grad(), loss.backward(),",
+    "optimizer.zero_grad(), loss.backward(), net(images).square().mean().backward(),",
+)
 WRAPS = "def apply(job, model):\n    call = model.call\n    model.call = lambda x: {}\n"
 OWN = {
     "scales.py": WRAPS.format("1.5 * call(x)"),
@@ -92,6 +100,7 @@ OWN = {
     "raises.py": WRAPS.format("1 / 0"),
     "skips.py": "import torch\ntorch.optim.AdamW.step = lambda self: None",
     "idle.py": "",
+    "hooked.py": "missed = lambda job: str(len(job.models[0].weights[0]._backward_hooks or ()))",
     "probe.py": """
 def missed(job):
     net, (optimizer,), (loader,) = job.models[0].module, job.optimizers, job.loaders
@@ -112,7 +121,8 @@ CASES = [
     *((TRAINING, fix, 0) for fix in (*ON_A_CPU, *OWN, ALL_SEEN)),
     *((INFERENCE, fix, 0) for fix in ("autocast", "scales.py", "fused_optimizer")),
     (SAVING, "raises.py", 0),
-    *((job, "none", 0) for job in (ONCE, TWICE)),
+    *((job, "none", 0) for job in (ONCE, TWICE, THRICE, ACCUMULATING)),
+    *((job, "cuda_graphs+hooked.py", 0) for job in (TRAINING, ACCUMULATING)),
 ]
 
 
@@ -187,9 +197,16 @@ def test_fixes_on_real_pytorch(reports):
     assert reports[FED_BACK, "autocast", 0].inputs != reports[FED_BACK, "none", 0].inputs
     assert not agreed(FED_BACK, "autocast").other_data
 
-    once, twice = (reports[job, "none", 0] for job in (ONCE, TWICE))
+    # Only gradients that add up over calls are copied out of a graph, and they stay the same.
+    plain, adding = (reports[job, "cuda_graphs+hooked.py", 0] for job in (TRAINING, ACCUMULATING))
+    assert (plain.missed[-1], adding.missed[-1]) == ("hooked.py: 0", "hooked.py: 1")
+    assert adding.values == reports[ACCUMULATING, "none", 0].values
+
+    once, twice, thrice = (reports[job, "none", 0] for job in (ONCE, TWICE, THRICE))
     assert median(twice.durations_ns) < 30e6 < median(once.durations_ns)
-    assert twice.step == "one token of generate"
+    assert twice.step == "one token of generate, without the prompt"
+    assert thrice.step == "one token of generate, averaged over whole calls"
+    assert step_ns(thrice.durations_ns, thrice.block_steps) > 5e6
     assert "first call, which can be slower" in once.step
 
 

@@ -1,5 +1,6 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 
 import pytest
 from made_tables import run, store
@@ -185,3 +186,10 @@ def test_a_damaged_database_is_named_and_loses_nothing(results, caplog):
     assert "mlflow.db" in caplog.text and "delete it" in caplog.text
     (results.root / "mlflow.db").unlink()
     assert written(results) == 4
+
+
+def test_a_missing_mlflow_is_named_and_the_database_not_blamed(results, caplog, monkeypatch):
+    monkeypatch.setattr("warpmeter.outputs.mlflow.database.version", lambda _: version("no-mlflow"))
+
+    assert not publish(results, results.experiment())
+    assert "no-mlflow" in caplog.text and "delete it" not in caplog.text

@@ -2,6 +2,7 @@
 
 import random
 import sys
+from math import exp, hypot, sqrt
 
 import pytest
 from places import TESTS
@@ -124,6 +125,26 @@ def test_a_neighbour_on_the_card_is_named_and_hides_no_saving(groups, warpmeter,
     assert printed.count("figures are for a shared card") == 1
 
 
+def test_a_host_that_drifts_between_rounds_moves_no_saving(groups, warpmeter, monkeypatch):
+    steady = run.take_turns
+
+    def drifting(trials, cards):
+        outcomes = steady(trials, cards)
+        slower = 1.5 if len(groups) <= 2 else 1
+        times = ([ns * slower for ns in one.report.durations_ns] for one in outcomes)
+        return [
+            Outcome(one.report.model_copy(update={"durations_ns": tuple(own)}), {})
+            for one, own in zip(outcomes, times, strict=True)
+        ]
+
+    monkeypatch.setattr(run, "take_turns", drifting)
+    printed = warpmeter("try", "--fix", "loader,autocast", "--", "sh", "train.py")[1]
+    assert "loader faster 120 ms 20% " in printed
+    assert "autocast no-gain 150 ms 0% " in printed
+    assert "which is 2.50 times" in printed
+    assert " ms to 150 ms in different rounds" in printed
+
+
 def test_it_claims_nothing_where_nothing_helps(groups, warpmeter):
     status, printed = warpmeter("try", "--fix", "tf32", "--fix", "A=1,2", "--", "sh", "train.py")
     assert status == 0
@@ -160,8 +181,28 @@ def test_a_changed_fix_is_another_run_of_an_experiment(groups, warpmeter, tmp_pa
 def test_noise_alone_seldom_puts_any_of_ten_intervals_above_zero():
     draw = random.Random(1)
 
-    def runs(count):
-        return [draw.lognormvariate(0, 0.04) for _ in range(count)]
+    def job():
+        drifts = {name: draw.gauss(0, 0.2) for name in "abc"}
 
-    jobs = (savings.intervals(runs(4), [runs(1) for _ in range(10)]) for _ in range(400))
-    assert sum(any(low > 0 for low, _ in job) for job in jobs) <= 400 * 0.05
+        def runs(**counts):
+            return {
+                name: [draw.lognormvariate(drifts[name], 0.04) for _ in range(count)]
+                for name, count in counts.items()
+            }
+
+        singles = [runs(**{name: 1}) for name in "aaaaabbbb"]
+        return savings.intervals(runs(a=3, b=2, c=2), [*singles, runs(b=1, c=2)])
+
+    assert sum(any(low > 0 for low, _ in job()) for _ in range(400)) <= 400 * 0.05
+
+
+def test_an_interval_on_paper():
+    """The baselines' logarithms are 0.1 apart in each round: a variance of 0.005, of 2 degrees.
+
+    One run against two has 1.5 times that, and Student's t is 4.303.
+    """
+    baseline = {"a": [100 * exp(-0.05), 100 * exp(0.05)], "b": [10 * exp(-0.05), 10 * exp(0.05)]}
+    margin = hypot(4.303 * sqrt(0.0075), 0.01)
+    assert savings.intervals(baseline, [{"a": [50]}]) == [
+        pytest.approx((1 - 0.5 * exp(margin), 1 - 0.5 * exp(-margin)), abs=1e-4)
+    ]

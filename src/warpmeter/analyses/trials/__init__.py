@@ -5,7 +5,7 @@ from warpmeter.store.schemas.types import FLAG, INTEGER, REAL, TEXT, TEXTS, Colu
 
 TRIALS: Columns = {
     **dict.fromkeys(("experiment", "cell_id", "program", "fixes", "status"), TEXT),
-    **dict.fromkeys(("step_ns", "saving", "low", "high"), REAL),
+    **dict.fromkeys(("step_ns", "baseline_step_ns", "saving", "low", "high"), REAL),
     **dict.fromkeys(("patch", "reason", "changes", "step", "compared"), TEXT),
     **dict.fromkeys(("difference", "tolerance"), REAL),
     **dict.fromkeys(("peak_memory_bytes", "added_startup_ns", "runs"), INTEGER),

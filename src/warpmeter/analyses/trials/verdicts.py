@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import median
@@ -11,13 +11,17 @@ from typing import Any
 
 from warpmeter.analyses.trials import savings
 from warpmeter.analyses.trials.agreement import Agreement, agreement
+from warpmeter.analyses.trials.savings import Times
 from warpmeter.collect.trial.fixes import BASELINE, split
 from warpmeter.store.stored import StoredRun
+from warpmeter.support.quantities import time_text
 
 Row = dict[str, Any]
 
 # Less is not worth a changed line.
 LEAST_SAVING = 0.02
+# A baseline that differs by more between rounds makes the savings look wrong beside its time.
+NOTABLE_DRIFT = 1.05
 _IDLE = "it does nothing that shows: no saving is seen, and no digit of the {} changes"
 _SHARED = "another process was on the card, so all these figures are for a shared card"
 _NO_MEMORY = re.compile(r"out ?of ?memory|alloc_failed", re.I)
@@ -38,7 +42,7 @@ class Variant:
 
     @cached_property
     def times(self) -> list[float]:
-        return [savings.step_ns(row["durations_ns"]) for row in self.sound]
+        return [savings.step_ns(row["durations_ns"], row["block_steps"]) for row in self.sound]
 
     @property
     def failure(self) -> str | None:
@@ -50,34 +54,65 @@ def offers_of(runs: Iterable[StoredRun]) -> dict[str, Row]:
     return {row["fix"]: row for run in runs for row in run.read("trial_offers").to_pylist()}
 
 
-def judge(runs: Sequence[StoredRun]) -> list[Row]:
-    """Rows of `trials`, from runs that differ in nothing but `fixes`."""
+def judge(runs: Sequence[StoredRun], hopeful: Sequence[str] = ("faster",)) -> list[Row]:
+    """Rows of `trials`, from runs that differ in nothing but `fixes`. The best is `hopeful`."""
     by_fixes = defaultdict(list)
     for run in sorted(runs, key=lambda run: (run.row["repeat"], run.row["fixes"] != BASELINE)):
         by_fixes[run.row["fixes"]].append(run)
     variants = [Variant(*item) for item in by_fixes.items()]
     baseline = next((one for one in variants if one.fixes == BASELINE and one.sound), None)
-    rows = {one: _measured(one) for one in variants}
+    rows = {one: _measured(one) | {"best": False} for one in variants}
     if baseline:
         offers = offers_of(runs)
         others = [one for one in variants if one is not baseline and not one.failure]
-        intervals = savings.intervals(baseline.times, [one.times for one in others])
+        beside, times = _by_round(baseline, others)
+        intervals = savings.intervals(beside, list(times.values()))
+        ratios = {one: savings.ratio(times[one], beside) or 1 for one in others}
         for one, interval in zip(others, intervals, strict=True):
-            rows[one] |= _against(one, baseline, interval, offers)
+            rows[one] |= _against(one, baseline, 1 - ratios[one], interval, offers)
+            rows[one]["baseline_step_ns"] = rows[one]["step_ns"] / ratios[one]
         for one, row in rows.items():
             row |= _described(one, offers) | {"baseline_cell_id": baseline.runs[0].row["cell_id"]}
         # The runs take turns, so a neighbour's changing load shows in the intervals.
         shared = _SHARED if any(run.row["other_processes"] for run in runs) else None
-        rows[baseline] |= {"status": "baseline", "reason": baseline.failure or shared}
-    best = leader([row for row in rows.values() if row["status"] == "faster"])
-    return [row | {"best": row is best} for row in rows.values()]
+        reason = baseline.failure or "; ".join(filter(None, (shared, _drift_text(beside))))
+        rows[baseline] |= {"status": "baseline", "reason": reason or None}
+        if leaders := {one: times[one] for one in others if rows[one]["status"] in hopeful}:
+            rows[_best(leaders, ratios)]["best"] = True
+    return list(rows.values())
 
 
-def leader(rows: Sequence[Row]) -> Row | None:
+def _by_round(baseline: Variant, others: Sequence[Variant]) -> tuple[Times, dict[Variant, Times]]:
+    tried = {row["round"] for one in others for row in one.sound}
+    # An interruption can leave a round with no baseline. Then all count as one.
+    are_apart = tried <= {row["round"] for row in baseline.sound}
+
+    def times_of(variant: Variant) -> Times:
+        found, name = defaultdict(list), ""
+        # A baseline that ran alone belongs to the next round.
+        for row, time in zip(variant.sound[::-1], variant.times[::-1], strict=True):
+            name = row["round"] if are_apart and row["round"] in tried else name
+            found[name].append(time)
+        return dict(found)
+
+    return times_of(baseline), {one: times_of(one) for one in others}
+
+
+def _best(times: Mapping[Variant, Times], ratios: Mapping[Variant, float]) -> Variant:
     """The fewest fixes that are about as fast as any."""
-    fastest = min((row["step_ns"] for row in rows), default=0)
-    near = (row for row in rows if row["step_ns"] * (1 - LEAST_SAVING) <= fastest)
-    return min(near, key=lambda row: (len(split(row["fixes"])), row["step_ns"]), default=None)
+    # The one that was repeated most is a steadier measure than the baseline.
+    hub = max(times, key=lambda one: len(times[one]))
+    pace = {x: savings.ratio(times[x], times[hub]) or ratios[x] / ratios[hub] for x in times}
+    near = (one for one in pace if pace[one] * (1 - LEAST_SAVING) <= min(pace.values()))
+    return min(near, key=lambda one: (len(split(one.fixes)), pace[one]))
+
+
+def _drift_text(baseline: Times) -> str | None:
+    times = sorted(map(savings.typical, baseline.values()))
+    if times[-1] < NOTABLE_DRIFT * times[0]:
+        return None
+    span = f"{time_text(times[0])} to {time_text(times[-1])}"
+    return f"it took {span} in different rounds, and each saving is against the same round's"
 
 
 def _measured(variant: Variant) -> Row:
@@ -109,10 +144,10 @@ def _described(variant: Variant, offers: dict[str, Row]) -> Row:
 def _against(
     variant: Variant,
     baseline: Variant,
+    saving: float,
     interval: tuple[float, float] | None,
     offers: dict[str, Row],
 ) -> Row:
-    saving = 1 - savings.typical(variant.times) / savings.typical(baseline.times)
     agreed = agreement(variant.sound, baseline.sound)
     own = [offers[fix] for fix in split(variant.fixes) if fix in offers]
     changes = [offer["changes"] for offer in own] + ["data"] * bool(agreed and agreed.other_data)

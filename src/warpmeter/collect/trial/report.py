@@ -27,6 +27,8 @@ class Report(Model):
     """What a step is, in words."""
     steps: int = 0
     durations_ns: tuple[float, ...] = ()
+    block_steps: int = 8
+    """So many in a row hold all that recurs, such as a loader's bursts or a generation's prompt."""
     warm_at: float | None = None
     """In seconds since 1970."""
     compared: Literal["loss", "outputs"] | None = None
@@ -40,6 +42,8 @@ class Report(Model):
     offers: tuple[Offer, ...] = ()
     missed: tuple[str, ...] = ()
     # The rest is seen from outside.
+    round: str = ""
+    """Shared by the trials that took turns in one job."""
     gpu: str | None = None
     startup_ns: int | None = None
     wall_ns: int = 0

@@ -36,6 +36,7 @@ def collect_trials(trials: Sequence[Trial], destination: Path) -> Iterator[int]:
     """Writes each one's capture to `destination`, and then yields its place among them."""
     waiting = list(range(len(trials)))
     alone: set[int] = set()
+    round_id = new_run_id()
     while waiting:
         first = trials[waiting[0]]
         most = 1 if waiting[0] in alone else room.width(first)
@@ -43,7 +44,7 @@ def collect_trials(trials: Sequence[Trial], destination: Path) -> Iterator[int]:
         group = [waiting[0], *alike]
         del waiting[: len(group)]
         for number, (manifest, outcome) in zip(
-            group, _time([trials[n] for n in group]), strict=True
+            group, _time([trials[n] for n in group], round_id), strict=True
         ):
             if len(group) > 1 and room.may_have_been_crowded(outcome.report):
                 alone.add(number)
@@ -57,13 +58,14 @@ def _is_alike(one: Trial, other: Trial) -> bool:
     return room.program_of(one) == room.program_of(other)
 
 
-def _time(trials: Sequence[Trial]) -> list[tuple[Manifest, Outcome]]:
+def _time(trials: Sequence[Trial], round_id: str) -> list[tuple[Manifest, Outcome]]:
     request, invocation = trials[0]
     candidates, created = ordinary.usable_cards(request.cell.gpu), datetime.now(UTC)
     with lock_cards(candidates, every=False, on_wait=announce_wait, count=invocation.cards) as held:
         cards = {card.uuid: card.index for card in held}
         with Watch(held) as watch:
             outcomes = take_turns(trials, showing_only(held))
+    seen = {"gpu": held[0].name, "round": round_id}
     return [
         (
             Manifest(
@@ -78,7 +80,7 @@ def _time(trials: Sequence[Trial]) -> list[tuple[Manifest, Outcome]]:
                 chip=held[0].type.chip,
                 conditions=watch.conditions(cards, ANY_NUMBER),
             ),
-            replace(outcome, report=outcome.report.model_copy(update={"gpu": held[0].name})),
+            replace(outcome, report=outcome.report.model_copy(update=seen)),
         )
         for (request, invocation), outcome in zip(trials, outcomes, strict=True)
     ]
@@ -102,10 +104,10 @@ def _write(trial: Trial, manifest: Manifest, outcome: Outcome, destination: Path
 
 
 def _trace(trial: Trial, timed: Report, folder: Path, destination: Path) -> None:
-    """An ordinary collection, whose window the trial opens at the steps that were timed."""
+    """An ordinary collection, whose window the trial opens amid the steps that were timed."""
     request, invocation = trial
     steps = request.selection.steps or TRACED_STEPS
-    first = timed.steps - max(steps, len(timed.durations_ns))
+    first = timed.steps - max(steps, (len(timed.durations_ns) + steps) // 2)
     window = dict.fromkeys(("steps", "delay", "duration")) | {"capture_range": "profiler"}
     changes = {
         "selection": request.selection.model_copy(update=window | {"kill": True}),

@@ -105,10 +105,11 @@ def _client(tracking: Tracking) -> Store:
 
 
 def _failure(tracking: Tracking, error: BaseException) -> WarpmeterError:
-    while cause := error.__cause__ or error.__context__:
+    while (cause := error.__cause__ or error.__context__) and str(cause):
         error = cause
     detail = redact_complaint(str(error), tracking.uri).strip().partition("\n")[0]
     fix = "The results are safe. When it works again, catch up with: warpmeter sync"
-    if tracking.database and not isinstance(error, OSError) and "is full" not in detail:
+    is_elsewhere = isinstance(error, OSError | ImportError) or "is full" in detail
+    if tracking.database and not is_elsewhere:
         fix += f"\n  If {DATABASE} is damaged or from another MLflow release, delete it first."
     return WarpmeterError(f"cannot write to MLflow at {tracking.address}: {detail}", fix)

@@ -51,14 +51,19 @@ def _cells(row: Row) -> list[str]:
 
 
 def _conclusion(baseline: Row, rows: Sequence[Row]) -> list[str]:
-    before = time_text(baseline["step_ns"])
     if not (best := next((row for row in rows if row["best"]), None)):
-        return [f"No fix was shown to make it faster. A step takes {before}."]
-    checked = f"{100 * best['difference']:.2g}% from the baseline's"
+        return [
+            f"No fix was shown to make it faster. A step takes {time_text(baseline['step_ns'])}."
+        ]
+    before = best["baseline_step_ns"]
+    checked = (
+        f"{100 * best['difference']:.2g}% from the baseline's, and rounding and chance explain "
+        f"{100 * best['tolerance']:.2g}%"
+    )
     checked = checked if best["difference"] else "exactly as the baseline's"
     return [
-        f"Best: {time_text(best['step_ns'])} a step in place of {before}, which is "
-        f"{baseline['step_ns'] / best['step_ns']:.2f} times as fast.",
+        f"Best: {time_text(best['step_ns'])} a step in place of {time_text(before)}, which is "
+        f"{before / best['step_ns']:.2f} times as fast.",
         f"It saves {_percent(best['saving'])} ({_interval(best)}), in "
         f"{count_text(best['runs'], 'run')}. Its {best['compared']} came out {checked}.",
         *(text for change, text in _CHANGES.items() if change in (best["changes"] or "")),

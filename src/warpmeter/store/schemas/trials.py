@@ -11,7 +11,9 @@ VIEWS: Views = {
         "run_id": TEXT,
         "failure": TEXT,
         "step": TEXT,
+        "round": TEXT,
         "durations_ns": REALS,
+        "block_steps": INTEGER,
         # loss or outputs
         "compared": TEXT,
         "rounding": REAL,

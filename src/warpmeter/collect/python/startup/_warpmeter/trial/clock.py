@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -13,11 +14,14 @@ WARM_STEPS, QUIET_STEPS = 5, 2
 # A program that still compiles after so many does so for good, and that is part of its time.
 MOST_WARM_STEPS = 40
 SETTLING_STEPS = 3
-# Steps are timed in blocks of 8, as in analyses/trials. So many, for steps of at least so long.
+# A loader's workers deliver in bursts of up to so many batches, which a median would not see.
 BLOCK_STEPS = 8
+# So many are timed, for steps of at least so long.
 TIMED_STEPS = ((0.4, 8), (0.08, 16), (0.02, 24), (0.0, 96))
 # So long it waits for the end of a first generation, to time the second instead.
 LONGEST_FIRST_S = 10
+# Generations of up to so many tokens are timed whole, since each pays for its prompt again.
+LONGEST_WHOLE_STEPS = 256
 
 
 def compilations(torch: Any) -> int:
@@ -36,6 +40,7 @@ class Clock:
         self._unsteady = SETTLING_STEPS
         self._wanted = 0
         self._patience_s = 0
+        self._generations = self._began = self._period = 0
 
     @property
     def is_warm(self) -> bool:
@@ -45,13 +50,15 @@ class Clock:
     def has_some(self) -> bool:
         return len(self._marks) > SETTLING_STEPS + BLOCK_STEPS
 
-    def expect_again(self) -> None:
-        """The next steps count only if `again` does not follow."""
-        self._patience_s = LONGEST_FIRST_S
-
-    def again(self) -> None:
-        self._marks.clear()
-        self._patience_s = 0
+    def begin_generation(self, is_in_loop: Callable[[], bool]) -> None:
+        """Each token of the first has a new length, for which libraries plan and load kernels."""
+        self._generations += 1
+        self._patience_s = LONGEST_FIRST_S * (self._generations == 1 and is_in_loop())
+        if self._generations == 2:
+            self._marks.clear()
+        if 0 < (tokens := self.steps - self._began) <= LONGEST_WHOLE_STEPS:
+            self._period = tokens * math.ceil(BLOCK_STEPS / tokens)
+        self._began = self.steps
 
     def count(self) -> None:
         self.steps += 1
@@ -70,7 +77,9 @@ class Clock:
             step_s = (time.perf_counter() - self._resumed) / len(self._marks)
             self._wanted = next(steps for least_s, steps in TIMED_STEPS if step_s >= least_s)
         self._marks.append(self._mark())
-        has_enough = len(self._marks) > self._unsteady + (self._wanted or BLOCK_STEPS)
+        has_enough = len(self._marks) > self._unsteady + max(
+            self._wanted, self._period, BLOCK_STEPS
+        )
         return has_enough and time.perf_counter() - self._resumed > self._patience_s
 
     def durations_ns(self) -> list[float]:
@@ -78,8 +87,22 @@ class Clock:
         self._synchronize()
         skipped = max(SETTLING_STEPS, min(self._unsteady, len(self._marks) - 1 - BLOCK_STEPS))
         marks = self._marks[skipped:]
+        if whole := self.whole_steps(len(marks) - 1):
+            marks = marks[(len(marks) - 1) % whole :]
         pairs = [(marks[n - 1], marks[n]) for n in range(1, len(marks))]
         return [b - a if isinstance(a, int) else a.elapsed_time(b) * 1e6 for a, b in pairs]
+
+    def whole_steps(self, timed: int) -> int | None:
+        """How many steps make whole generations, if the last `timed` hold so many."""
+        fits = self._period and max(self._period, self.steps - self._began) <= timed
+        return self._period if fits else None
+
+    def tokens_text(self, whole: int | None) -> str:
+        """Which tokens were timed, to follow the words for a step."""
+        if self._generations == 1:
+            return "'s first call, which can be slower than later ones"
+        text = ", averaged over whole calls" if whole else ", without the prompt"
+        return text * bool(self._generations)
 
     def _begin(self) -> None:
         self._synchronize()

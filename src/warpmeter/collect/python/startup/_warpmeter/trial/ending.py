@@ -7,6 +7,7 @@ import math
 import os
 import signal
 import sys
+import textwrap
 import threading
 import time
 import traceback
@@ -59,8 +60,8 @@ class Ending:
             report, error = None, own
         if isinstance(error, Exception):
             traceback.print_exception(type(error), error, error.__traceback__)
-            text = " ".join(f"{type(error).__name__}: {error}".split())
-            report = {"error": text[:LONGEST_ERROR_CHARACTERS]}
+            text = f"{type(error).__name__}: {error}".partition("Stack trace:")[0]
+            report = {"error": textwrap.shorten(text, LONGEST_ERROR_CHARACTERS)}
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()

@@ -23,11 +23,10 @@ class Hooks:
         self._module_call = self._torch.nn.Module.__call__
         self._is_compiling = self._torch.compiler.is_compiling
         self._is_searching = True
-        self._is_inside = self._is_generating = self._is_scaled = False
+        self._is_inside = self._is_generating = self._is_scaled = self._has_gradients = False
         self._calls: dict[Model, int] = {}
         self._models: dict[int, Model] = {}
         self._leader: object = None
-        self._generations = 0
 
     def install(self) -> None:
         torch = self._torch
@@ -91,6 +90,7 @@ class Hooks:
         vars(module)["_compiled_call_impl"] = call
 
     def _run(self, model: Model, given: Any, named: Any) -> Any:
+        self._job.accumulates |= self._has_gradients
         if not model.generates:
             self._trial.note("inputs", (given, named))
         return self._inside(self._trial.run, model, given, named)
@@ -129,7 +129,7 @@ class Hooks:
 
     def _optimized(self, optimizer: Any, *_: object) -> None:
         if not self._is_compiling():
-            self._leader = self._leader or optimizer
+            self._leader, self._has_gradients = self._leader or optimizer, False
             if self._leader is optimizer:
                 self._end_step(f"one update by {type(optimizer).__name__}")
 
@@ -160,7 +160,7 @@ class Hooks:
             return plain(tensors, *given, **named)
         if not self._is_scaled:
             self._trial.note("loss", tensors)
-        self._is_scaled = False
+        self._is_scaled, self._has_gradients = False, bool(self._job.optimizers)
         return self._inside(self._trial.guarded, plain, tensors, *given, **named)
 
     def _watch_generation(self, utils: Any) -> None:
@@ -177,8 +177,7 @@ class Hooks:
             self._models[-id(module)] = model
             self._trial.adopt(model)
         model.note_call(trains=False)
-        self._generations += 1
-        self._trial.begin_generation(self._generations)
+        self._trial.begin_generation()
         self._is_generating = True
         try:
             return self._run(model, given, named)
@@ -193,6 +192,5 @@ class Hooks:
 
     def _end_token(self, plain: Any, *given: Any, **named: Any) -> Any:
         if self._is_generating:
-            first = "'s first call, which can be slower than later ones" * (self._generations == 1)
-            self._end_step(f"one token of generate{first}")
+            self._end_step("one token of generate")
         return plain(*given, **named)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import places, results
-from .clock import WARM_STEPS, Clock
+from .clock import BLOCK_STEPS, WARM_STEPS, Clock
 from .ending import Ending
 from .fix import Fix
 from .hooks import Hooks
@@ -86,12 +86,8 @@ class Trial:
         if not (is_captured or self._orders["traced_steps"]):
             self._results.note(kind, value)
 
-    def begin_generation(self, number: int) -> None:
-        """Each token of the first has a new length, for which libraries plan and load kernels."""
-        if number == 1 and places.is_in_loop():
-            self._clock.expect_again()
-        elif number == 2:
-            self._clock.again()
+    def begin_generation(self) -> None:
+        self._clock.begin_generation(places.is_in_loop)
 
     def end_step(self, what: str) -> None:
         self._step = what
@@ -140,12 +136,14 @@ class Trial:
         job, found, cuda = self.job, self._results, self._torch.cuda
         kind = "loss" if job.optimizers else "outputs"
         durations = self._clock.durations_ns()
+        whole = self._clock.whole_steps(len(durations))
         offered = [*map(Fix, self._orders["offered"]), *(x for x in self._fixes if x.is_users)]
         missed = ((fix.name, fix.missed(job)) for fix in self._fixes if durations)
         return {
-            "step": self._step,
+            "step": self._step and self._step + self._clock.tokens_text(whole),
             "steps": self._clock.steps,
             "durations_ns": durations,
+            "block_steps": whole or BLOCK_STEPS,
             "warm_at": self._clock.warm_at,
             "compared": kind,
             "rounding": found.rounding(kind),
