@@ -16,6 +16,8 @@ HOPEFUL = ("faster", "unsettled")
 HARMLESS = (*HOPEFUL, "no-gain")
 # Of two fixes that exclude each other, one that leads by less may still lose among the others.
 CLEAR_LEAD = 0.05
+# Noise does not save so much, so it is not worth compiling the others again without such a fix.
+CLEAR_SAVING = 0.25
 MOST_COMBINATIONS = 8
 # Each repeats the leader, and all but the last try it without the fixes that it may not need.
 CLOSING_ROUNDS, REPEATING_RUNS = 3, 4
@@ -60,7 +62,7 @@ def try_fixes(
             whole, doubtful, together = together[0], split(together[0]), []
         else:
             whole = first["fixes"]
-            doubtful = [fix for fix in split(whole) if rows[fix]["status"] != "faster"]
+            doubtful = [fix for fix in split(whole) if not _is_needed(rows[fix])]
         fewer = (joined([other for other in split(whole) if other != fix]) for fix in doubtful)
         untried = [value for value in fewer if value not in rows and rounds_left]
         # The best of many single runs flatters, so it is run again.
@@ -87,6 +89,10 @@ def combinations(rows: Sequence[Row], offers: Mapping[str, Row], later: Sequence
         for dropped, extra in product(product(*losers), [*([fix] for fix in later), []]):
             found.append(joined([*(pool - set(dropped)), *extra]))
     return [value for value in dict.fromkeys(found) if "+" in value][:MOST_COMBINATIONS]
+
+
+def _is_needed(row: Row) -> bool:
+    return bool(row["status"] == "faster" or (row.get("saving") or 0) >= CLEAR_SAVING)
 
 
 def _runs(variants: Variants) -> list[StoredRun]:

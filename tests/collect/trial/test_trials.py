@@ -54,6 +54,17 @@ for step in range(20):
     if step == 9:
         net(images)
 """
+# A CUDA graph fails where a tensor lives on until the next search for garbage.
+FREEING = f"""{MODEL}import gc, weakref
+gc.disable()
+optimizer = torch.optim.AdamW(net.parameters())
+def step():
+    scores = net(data.tensors[0][:8])
+    scores.sum().backward(), optimizer.step()
+    return weakref.ref(scores)
+for _ in range(20):
+    assert step()() is None
+"""
 SAVING = f"""{MODEL}optimizer = torch.optim.AdamW(net.parameters())
 def save(when, *_):
     print("saved", when, flush=True)
@@ -121,7 +132,7 @@ CASES = [
     *((TRAINING, fix, 0) for fix in (*ON_A_CPU, *OWN, ALL_SEEN)),
     *((INFERENCE, fix, 0) for fix in ("autocast", "scales.py", "fused_optimizer")),
     (SAVING, "raises.py", 0),
-    *((job, "none", 0) for job in (ONCE, TWICE, THRICE, ACCUMULATING)),
+    *((job, "none", 0) for job in (ONCE, TWICE, THRICE, ACCUMULATING, FREEING)),
     *((job, "cuda_graphs+hooked.py", 0) for job in (TRAINING, ACCUMULATING)),
 ]
 
@@ -197,6 +208,7 @@ def test_fixes_on_real_pytorch(reports):
     assert reports[FED_BACK, "autocast", 0].inputs != reports[FED_BACK, "none", 0].inputs
     assert not agreed(FED_BACK, "autocast").other_data
 
+    assert reports[FREEING, "none", 0].failure is None
     # Only gradients that add up over calls are copied out of a graph, and they stay the same.
     plain, adding = (reports[job, "cuda_graphs+hooked.py", 0] for job in (TRAINING, ACCUMULATING))
     assert (plain.missed[-1], adding.missed[-1]) == ("hooked.py: 0", "hooked.py: 1")

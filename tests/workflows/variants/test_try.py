@@ -46,6 +46,7 @@ def report(fixes, repeat):
         offers=() if fixes else OFFERS,
         missed=["compile: PyTorch compiled no graph"] * ("compile" in fixes),
         startup_ns=10**9 * (4 if "loader" in fixes else 1),
+        startup_cached="compile" in fixes and len(fixes) > 1,
         peak_memory_bytes=10**9,
         wall_ns=12 * 10**9,
     )
@@ -97,6 +98,7 @@ def test_it_finds_the_fix_that_another_hid_and_rejects_the_wrong_one(groups, war
         "sdpa: it moves the loss by 10%",
         "fused_optimizer, tf32: it does nothing that shows",
         "2.50 times as fast",
+        "1 GB +3 s, cached",
         "less precision",
     ):
         assert words in printed

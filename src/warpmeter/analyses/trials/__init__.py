@@ -9,6 +9,7 @@ TRIALS: Columns = {
     **dict.fromkeys(("patch", "reason", "changes", "step", "compared"), TEXT),
     **dict.fromkeys(("difference", "tolerance"), REAL),
     **dict.fromkeys(("peak_memory_bytes", "added_startup_ns", "runs"), INTEGER),
+    "startup_cached": FLAG,
     "best": FLAG,
     "advice": TEXTS,
     "baseline_cell_id": TEXT,

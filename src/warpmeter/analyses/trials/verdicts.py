@@ -171,6 +171,7 @@ def _against(
         "difference": agreed.difference if agreed and math.isfinite(agreed.difference) else None,
         "tolerance": agreed.tolerance if agreed else None,
         "added_startup_ns": round(startup),
+        "startup_cached": variant.sound[0]["startup_cached"],
     }
 
 

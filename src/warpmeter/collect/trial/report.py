@@ -31,6 +31,7 @@ class Report(Model):
     """So many in a row hold all that recurs, such as a loader's bursts or a generation's prompt."""
     warm_at: float | None = None
     """In seconds since 1970."""
+    startup_cached: bool | None = None
     compared: Literal["loss", "outputs"] | None = None
     rounding: float = 0
     inputs: tuple[tuple[float | None, ...], ...] = ()

@@ -45,7 +45,9 @@ def _cells(row: Row) -> list[str]:
         _percent(row["saving"]) if row["saving"] is not None else "",
         _interval(row) if row["low"] is not None else "",
         scaled_text(float(f"{memory:.3g}"), "B") if memory else "",
-        "" if startup is None else f"{round(startup / 1e9):+} s",
+        ""
+        if startup is None
+        else f"{round(startup / 1e9):+} s" + ", cached" * bool(row["startup_cached"]),
         row["changes"] or "",
     ]
 

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from warpmeter.store.schemas.types import INTEGER, REAL, TEXT, TEXTS, Views
+from warpmeter.store.schemas.types import FLAG, INTEGER, REAL, TEXT, TEXTS, Views
 
 REALS = pa.list_(REAL)
 
@@ -21,6 +21,7 @@ VIEWS: Views = {
         "values": pa.list_(REALS),
         "peak_memory_bytes": INTEGER,
         "startup_ns": INTEGER,
+        "startup_cached": FLAG,
         "wall_ns": INTEGER,
         "missed": TEXTS,
     },

@@ -29,6 +29,12 @@ def compilations(torch: Any) -> int:
     return int(dynamo.utils.counters["frames"]["total"]) if dynamo else 0
 
 
+def used_cache(torch: Any) -> bool:
+    """Whether it found a graph that an earlier execution compiled."""
+    dynamo = vars(torch).get("_dynamo")
+    return bool(dynamo and dynamo.utils.counters["inductor"]["fxgraph_cache_hit"])
+
+
 class Clock:
     def __init__(self, job: Job, wait_for_turn: Callable[[], None]) -> None:
         self._job, self._torch, self._wait_for_turn = job, job.torch, wait_for_turn

@@ -21,7 +21,8 @@ _OWN = str(Path(__file__).parents[1])
 def frames() -> list[FrameType]:
     """Of the present call, outermost first."""
     found = []
-    frame: FrameType | None = sys._getframe()
+    # Its own frame would make a cycle, which would keep every caller's tensors alive.
+    frame: FrameType | None = sys._getframe(1)
     while frame:
         found.append(frame)
         frame = frame.f_back

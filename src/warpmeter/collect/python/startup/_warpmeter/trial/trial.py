@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import places, results
-from .clock import BLOCK_STEPS, WARM_STEPS, Clock
+from .clock import BLOCK_STEPS, WARM_STEPS, Clock, used_cache
 from .ending import Ending
 from .fix import Fix
 from .hooks import Hooks
@@ -145,6 +145,7 @@ class Trial:
             "durations_ns": durations,
             "block_steps": whole or BLOCK_STEPS,
             "warm_at": self._clock.warm_at,
+            "startup_cached": used_cache(self._torch),
             "compared": kind,
             "rounding": found.rounding(kind),
             "inputs": [found.numbers(n, "inputs") for n in range(len(found.steps))[:WARM_STEPS]],
