@@ -55,10 +55,11 @@ def with_lines(name: str, fixes: Sequence[str]) -> Sequence[object] | None:
 def points_off(program: Sequence[object], changed: Sequence[object], best: Row) -> float:
     # What the trials compiled spares it a minute.
     caches = [f"{name}={cache_root() / 'trials' / name.lower()}" for name in CACHES]
-    bare, fixed = (
+    before, fixed, after = (
         own_clock_ms(timed(["env", *caches, sys.executable, *words]).output)
-        for words in (program, changed)
+        for words in (program, changed, program)
     )
+    bare = geometric_mean((before, after))
     print(f"by hand: {bare:.4g} ms to {fixed:.4g} ms; try said that it saves {best['saving']:.1%}")
     return 100 * abs(1 - fixed / bare - best["saving"])
 
