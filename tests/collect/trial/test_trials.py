@@ -100,10 +100,6 @@ net.__class__ = type("Generator", (Net, GenerationMixin), {{}})
 ONCE = f"{GENERATOR}net.generate(data.tensors[0][:1])"
 TWICE = f"{GENERATOR}for _ in range(2): net.generate(data.tensors[0][:1])"
 THRICE = TWICE.replace("range(2)", "range(3)")
-ACCUMULATING = TRAINING.replace(
-    "optimizer.zero_grad(), loss.backward(),",
-    "optimizer.zero_grad(), loss.backward(), net(images).square().mean().backward(),",
-)
 WRAPS = "def apply(job, model):\n    call = model.call\n    model.call = lambda x: {}\n"
 OWN = {
     "scales.py": WRAPS.format("1.5 * call(x)"),
@@ -111,7 +107,6 @@ OWN = {
     "raises.py": WRAPS.format("1 / 0"),
     "skips.py": "import torch\ntorch.optim.AdamW.step = lambda self: None",
     "idle.py": "",
-    "hooked.py": "missed = lambda job: str(len(job.models[0].weights[0]._backward_hooks or ()))",
     "probe.py": """
 def missed(job):
     net, (optimizer,), (loader,) = job.models[0].module, job.optimizers, job.loaders
@@ -132,8 +127,7 @@ CASES = [
     *((TRAINING, fix, 0) for fix in (*ON_A_CPU, *OWN, ALL_SEEN)),
     *((INFERENCE, fix, 0) for fix in ("autocast", "scales.py", "fused_optimizer")),
     (SAVING, "raises.py", 0),
-    *((job, "none", 0) for job in (ONCE, TWICE, THRICE, ACCUMULATING, FREEING)),
-    *((job, "cuda_graphs+hooked.py", 0) for job in (TRAINING, ACCUMULATING)),
+    *((job, "none", 0) for job in (ONCE, TWICE, THRICE, FREEING)),
 ]
 
 
@@ -209,10 +203,6 @@ def test_fixes_on_real_pytorch(reports):
     assert not agreed(FED_BACK, "autocast").other_data
 
     assert reports[FREEING, "none", 0].failure is None
-    # Only gradients that add up over calls are copied out of a graph, and they stay the same.
-    plain, adding = (reports[job, "cuda_graphs+hooked.py", 0] for job in (TRAINING, ACCUMULATING))
-    assert (plain.missed[-1], adding.missed[-1]) == ("hooked.py: 0", "hooked.py: 1")
-    assert adding.values == reports[ACCUMULATING, "none", 0].values
 
     once, twice, thrice = (reports[job, "none", 0] for job in (ONCE, TWICE, THRICE))
     assert median(twice.durations_ns) < 30e6 < median(once.durations_ns)

@@ -23,7 +23,7 @@ class Hooks:
         self._module_call = self._torch.nn.Module.__call__
         self._is_compiling = self._torch.compiler.is_compiling
         self._is_searching = True
-        self._is_inside = self._is_generating = self._is_scaled = self._has_gradients = False
+        self._is_inside = self._is_generating = self._is_scaled = False
         self._calls: dict[Model, int] = {}
         self._models: dict[int, Model] = {}
         self._leader: object = None
@@ -90,7 +90,6 @@ class Hooks:
         vars(module)["_compiled_call_impl"] = call
 
     def _run(self, model: Model, given: Any, named: Any) -> Any:
-        self._job.accumulates |= self._has_gradients
         if not model.generates:
             self._trial.note("inputs", (given, named))
         return self._inside(self._trial.run, model, given, named)
@@ -129,7 +128,7 @@ class Hooks:
 
     def _optimized(self, optimizer: Any, *_: object) -> None:
         if not self._is_compiling():
-            self._leader, self._has_gradients = self._leader or optimizer, False
+            self._leader = self._leader or optimizer
             if self._leader is optimizer:
                 self._end_step(f"one update by {type(optimizer).__name__}")
 
@@ -160,7 +159,7 @@ class Hooks:
             return plain(tensors, *given, **named)
         if not self._is_scaled:
             self._trial.note("loss", tensors)
-        self._is_scaled, self._has_gradients = False, bool(self._job.optimizers)
+        self._is_scaled = False
         return self._inside(self._trial.guarded, plain, tensors, *given, **named)
 
     def _watch_generation(self, utils: Any) -> None:

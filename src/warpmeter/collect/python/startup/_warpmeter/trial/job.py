@@ -74,8 +74,6 @@ class Job:
         self.optimizers: list[Made] = []
         self.loaders: list[Made] = []
         """Those that were iterated."""
-        self.accumulates = False
-        """A model was called between a backward pass and its update."""
         self.replays_graph = False
         """The program captured a whole step in a CUDA graph."""
 
