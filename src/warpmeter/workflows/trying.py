@@ -7,7 +7,7 @@ from warpmeter.analyses.trials.verdicts import LEAST_SAVING, Row, judge, offers_
 from warpmeter.collect.trial.fixes import BASELINE, joined, split
 from warpmeter.store.stored import StoredRun
 from warpmeter.support.errors import WarpmeterError
-from warpmeter.workflows.variants import Variants
+from warpmeter.workflows.variants import Budget, Variants
 
 # These take minutes, and again with each other fix. So they wait for the others' verdicts, and all
 # that is compiled is compiled in one round, side by side.
@@ -20,7 +20,9 @@ CLEAR_LEAD = 0.05
 CLEAR_SAVING = 0.25
 MOST_COMBINATIONS = 8
 # Each repeats the leader, and all but the last try it without the fixes that it may not need.
-CLOSING_ROUNDS, REPEATING_RUNS = 3, 4
+CLOSING_ROUNDS, REPEATING_RUNS = 3, 5
+# Fewer lines are worth no round that starts later, since each can need another to confirm it.
+TRIMMING_S = 180
 
 
 def runs_to_come(fixes: int) -> tuple[int, int]:
@@ -44,6 +46,7 @@ def try_fixes(
     offers = offers_of([baseline])
     unfit = {fix: offer["unfit"] for fix, offer in offers.items() if offer["unfit"] and not chosen}
     fixes = [fix for fix in dict.fromkeys(chosen or offers) if fix not in (*unfit, *without)]
+    budget = Budget(runs_to_come(len(fixes))[1], TRIMMING_S)
     announce(fixes, unfit, baseline.read("trial_runs")["wall_ns"][0].as_py() / 1e9)
     if not fixes:
         return
@@ -63,13 +66,17 @@ def try_fixes(
         else:
             whole = first["fixes"]
             doubtful = [fix for fix in split(whole) if not _is_needed(rows[fix])]
+            doubtful *= not variants.spent(budget)
         fewer = (joined([other for other in split(whole) if other != fix]) for fix in doubtful)
         untried = [value for value in fewer if value not in rows and rounds_left]
         # The best of many single runs flatters, so it is run again.
         is_settled = first["status"] == "faster" and first["runs"] > 1
         if is_settled and not untried:
             return
-        variants.run([BASELINE, first["fixes"], *untried, first["fixes"], BASELINE])
+        # If it needs none of them, that spares the rounds which would drop them one by one.
+        needed = [fix for fix in split(whole) if fix not in doubtful]
+        untried += [joined(needed)] * bool(untried and needed and len(doubtful) > 1)
+        variants.run([BASELINE, first["fixes"], *dict.fromkeys(untried), first["fixes"], BASELINE])
 
 
 def combinations(rows: Sequence[Row], offers: Mapping[str, Row], later: Sequence[str]) -> list[str]:

@@ -65,6 +65,13 @@ def step():
 for _ in range(20):
     assert step()() is None
 """
+# Two trials share its four threads from the end of its first step until its turn.
+THREADED = f"""import torch
+torch.set_num_threads(4)
+seen = []
+{TRAINING}    seen.append(torch.get_num_threads())
+    assert seen == ([2] * 4 + [4] * 16)[: len(seen)], seen
+"""
 SAVING = f"""{MODEL}optimizer = torch.optim.AdamW(net.parameters())
 def save(when, *_):
     print("saved", when, flush=True)
@@ -127,7 +134,7 @@ CASES = [
     *((TRAINING, fix, 0) for fix in (*ON_A_CPU, *OWN, ALL_SEEN)),
     *((INFERENCE, fix, 0) for fix in ("autocast", "scales.py", "fused_optimizer")),
     (SAVING, "raises.py", 0),
-    *((job, "none", 0) for job in (ONCE, TWICE, THRICE, FREEING)),
+    *((job, "none", 0) for job in (ONCE, TWICE, THRICE, FREEING, THREADED)),
 ]
 
 
@@ -144,7 +151,7 @@ def trial(folder, job, fixes="none", repeat=0, command=(sys.executable,)):
 def reports(tmp_path_factory):
     folders = {case: tmp_path_factory.mktemp("trial") for case in CASES}
     for case, folder in folders.items():
-        orders = trial_environment(*trial(folder, *case), folder)["WARPMETER_TRIAL"]
+        orders = trial_environment(*trial(folder, *case), folder, side_by_side=2)["WARPMETER_TRIAL"]
         (folder / "orders.json").write_text(orders)
     path = os.pathsep.join([str(STARTUP), os.environ.get("PYTHONPATH", "")])
     command = [sys.executable, Path(__file__).with_name("forks.py"), *folders.values()]
@@ -202,7 +209,7 @@ def test_fixes_on_real_pytorch(reports):
     assert reports[FED_BACK, "autocast", 0].inputs != reports[FED_BACK, "none", 0].inputs
     assert not agreed(FED_BACK, "autocast").other_data
 
-    assert reports[FREEING, "none", 0].failure is None
+    assert [reports[job, "none", 0].failure for job in (FREEING, THREADED)] == [None, None]
 
     once, twice, thrice = (reports[job, "none", 0] for job in (ONCE, TWICE, THRICE))
     assert median(twice.durations_ns) < 30e6 < median(once.durations_ns)

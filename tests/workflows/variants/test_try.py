@@ -120,6 +120,16 @@ def test_it_finds_the_fix_that_another_hid_and_rejects_the_wrong_one(groups, war
     assert len(gather(results, results.experiment()).sections["trials"].rows) == len(trials)
 
 
+def test_past_its_time_it_confirms_the_best_and_drops_no_more_lines(groups, warpmeter, monkeypatch):
+    monkeypatch.setattr("warpmeter.workflows.trying.TRIMMING_S", 0)
+    printed = warpmeter("try", "--fix", "autocast,loader,fused_optimizer", "--", "sh", "train.py")[
+        1
+    ]
+    best = "autocast+fused_optimizer+loader"
+    assert groups[3:] == [["none", best, best, "none"]]
+    assert "2.50 times as fast" in printed
+
+
 def test_a_neighbour_on_the_card_is_named_and_hides_no_saving(groups, warpmeter, monkeypatch):
     monkeypatch.setattr(run.Watch, "conditions", lambda *_: Conditions(other_processes=1))
     printed = warpmeter("try", "--fix", "loader", "--", "sh", "train.py")[1]

@@ -31,7 +31,11 @@ CACHES = (
 
 
 def trial_environment(
-    request: Request, invocation: Invocation, folder: Path, traced: range = range(0)
+    request: Request,
+    invocation: Invocation,
+    folder: Path,
+    traced: range = range(0),
+    side_by_side: int = 1,
 ) -> dict[str, str]:
     """What to add to warpmeter's own. `startup/_warpmeter/trial` carries the orders out."""
     value = request.cell.fixes or BASELINE
@@ -44,6 +48,7 @@ def trial_environment(
         "fixes": dict(zip(split(value), fixes, strict=True)),
         "offered": [] if fixes else BUILT_IN,
         "nudge": 0 if fixes else request.repeat,
+        "side_by_side": side_by_side,
         "traced_from": traced.start,
         "traced_steps": len(traced),
     }

@@ -50,7 +50,7 @@ def scratch_folder() -> Iterator[Path]:
 def take_turns(trials: Sequence[Trial], cards: Mapping[str, str]) -> list[Outcome]:
     """Nothing starts, ends or runs while one of them is timed."""
     with ExitStack() as held:
-        running = [_Running(trial, cards, held) for trial in trials]
+        running = [_Running(trial, cards, held, len(trials)) for trial in trials]
         for one in running:
             one.wait((one.folder / READY).exists)
         for one in running:
@@ -71,14 +71,15 @@ def take_turns(trials: Sequence[Trial], cards: Mapping[str, str]) -> list[Outcom
 
 
 class _Running:
-    def __init__(self, trial: Trial, cards: Mapping[str, str], held: ExitStack) -> None:
+    def __init__(self, trial: Trial, cards: Mapping[str, str], held: ExitStack, count: int) -> None:
         request, self._invocation = trial
         self.folder = held.enter_context(scratch_folder())
         self._timeout_s = request.timeout_s or DEFAULT_TIMEOUT_S
         self._error: str | None = None
         self._host_bytes = 0
         self._tree: set[psutil.Process] = set()
-        variables = {**os.environ, **trial_environment(*trial, self.folder), **cards}
+        own = trial_environment(*trial, self.folder, side_by_side=count)
+        variables = {**os.environ, **own, **cards}
         argv, cwd = self._invocation.argv, self._invocation.cwd
         self._start = self._end = time.time()
         try:

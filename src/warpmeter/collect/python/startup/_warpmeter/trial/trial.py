@@ -8,11 +8,12 @@ from collections.abc import Callable
 from typing import Any
 
 from . import places, results
-from .clock import BLOCK_STEPS, WARM_STEPS, Clock, used_cache
+from .clock import BLOCK_STEPS, WARM_STEPS, Clock, compilations, used_cache
 from .ending import Ending
 from .fix import Fix
 from .hooks import Hooks
 from .job import Job, Model
+from .threads import Threads
 
 # Later losses tell less: training spreads any rounding error out.
 COMPARED_LOSSES = 24
@@ -24,6 +25,7 @@ class Trial:
         self._torch, self._orders, self._ending = torch, orders, ending
         self._fixes: list[Fix] = []
         self._hooks = Hooks(self)
+        self._threads = Threads(torch, orders["side_by_side"])
         self._unsettled: list[Model] = []
         self._step: str | None = None
         self._leads: bool | None = None
@@ -46,7 +48,7 @@ class Trial:
 
     def start_over(self) -> None:
         """What came before the first optimizer was no training."""
-        self._clock = Clock(self.job, self._ending.wait_for_turn)
+        self._clock = Clock(self.job, self._wait_for_turn)
         self._results = results.Results(self._torch)
 
     def adopt(self, model: Model) -> None:
@@ -95,6 +97,9 @@ class Trial:
             self._ending.claim()
             self._leads = self._claim_lead()
             places.before_closing_code(self._leave_loop)
+            # A compiled model would be compiled again for another number of threads.
+            if self._leads and not compilations(self._torch):
+                self._threads.share()
         self._results.end_step()
         self._clock.count()
         if self._clock.steps == WARM_STEPS - 1:
@@ -103,6 +108,10 @@ class Trial:
             self._trace()
         elif self._leads and self._clock.time():
             self._ending.stop()
+
+    def _wait_for_turn(self) -> None:
+        self._ending.wait_for_turn()
+        self._threads.take_back()
 
     def _trace(self) -> None:
         is_due = self._clock.is_warm and self._clock.steps >= self._orders["traced_from"]
