@@ -7,6 +7,7 @@ import tempfile
 from made_tables import store
 
 from warpmeter.analyses.views import Views
+from warpmeter.sources.capture.run import store_capture
 from warpmeter.store.results import Results
 from warpmeter.workflows.oneshot import profile_views
 
@@ -28,6 +29,16 @@ def views_of(*runs):
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     results = Results(folder)
     return Views(results, store(results, *runs))
+
+
+def add_captures(results, name, paths):
+    """Kept captures, as one experiment."""
+    keys = {f"{name}-{path.stem}": path for path in sorted(paths)}
+    for key, path in keys.items():
+        results.capture_path(key).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, results.capture_path(key))
+        store_capture(results, key)
+    return Views(results, results.add_experiment(name, list(keys)))
 
 
 def answered(*runs):

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import pytest
 import typer
+from stored_tables import add_captures
 from typer.testing import CliRunner
 
 from warpmeter.cli import build_app
 from warpmeter.outputs.sql.query import run_sql
-from warpmeter.sources.capture.run import store_capture
 from warpmeter.store.results import Results
 
 ROOT = Path(__file__).parent.parent
@@ -123,13 +123,12 @@ def test_python_runs(demo, code, tmp_path, monkeypatch):
 def test_the_tutorial_and_the_readme_show_what_is_printed(tmp_path, monkeypatch):
     results = Results(tmp_path / "results")
     kept = {"amp": "pytorch/resnet-amp", "resnet": "pytorch/resnet", "loader": "jobs/loader"}
-    for name, capture in kept.items():
-        results.capture_path(name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / f"tests/captures/{capture}.zip", results.capture_path(name))
-        store_capture(results, name)
-        results.add_experiment(name, [name])
+    kept = {f"try-{job}": f"trials/{job}/*" for job in ("generate", "loader")} | kept
+    for name, pattern in kept.items():
+        add_captures(results, name, ROOT.glob(f"tests/captures/{pattern}.zip"))
     monkeypatch.chdir(tmp_path)
     lines = ["summary", "advise", "summary -e resnet --by operator", "advise -e resnet"]
+    lines += ["summary -e try-generate", "summary -e try-loader"]
     printed = [CliRunner().invoke(build_app(), line, env={"COLUMNS": "120"}) for line in lines]
     shown = [
         line

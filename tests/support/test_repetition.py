@@ -45,6 +45,16 @@ CASES = {
     "layers, in three steps": ([], [model(24)] * 3, []),
     "short layers": ([], [model(12, ["gemm", "relu"])] * 20, []),
     "training": (START, [training(12)] * 8, []),
+    "a head whose backward pass is like a layer's": (
+        [],
+        [
+            [*kernels("layer", 3) * 60, "head", "loss", *kernels("back", 4)]
+            + kernels("back", 8) * 60
+            + kernels("adam", 12)
+        ]
+        * 5,
+        [],
+    ),
     "recomputed layers": (START, [model(16) + kernels("layer", 30) * 16 + ["adam"]] * 6, []),
     "accumulation": (START, [training(8)[:-12] * 4 + kernels("adam", 12)] * 9, []),
     "an optimizer that begins like a micro-batch": (

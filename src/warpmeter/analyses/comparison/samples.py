@@ -199,11 +199,15 @@ def launch_jitters(old: Samples, new: Samples, pairs: Sequence[tuple[str, str]])
 def _slowest(run: StoredRun, kind: str, per_step: bool) -> tuple[pa.Table, float]:
     """Each group's largest figures among the ranks, and the largest total time of a rank."""
     rows = _of_kind(run.read("rank_groups"), kind)
-    if per_step and kind != "kernel":
+    # How much such a window holds beyond its steps is chance.
+    is_cut = per_step and bool(run.row["steps_asked"])
+    if is_cut or (per_step and kind != "kernel"):
         rows = rows.filter(reals(rows, "steady_launches") > 0)
     launches, steady = reals(rows, "launches"), reals(rows, "steady_launches") * per_step
     timed = np.where(reals(rows, "timed") == launches, 1, np.nan)
     total_ns, steady_ns = (reals(rows, one) * timed for one in ("total_ns", "steady_ns"))
+    if is_cut:
+        launches, total_ns = steady, steady_ns
     counted = {row["device"]: row["steps"] for row in step_rows(run) if per_step}
     steps = np.array([counted.get(one, np.nan) for one in rows["device"].to_pylist()], float)
     time_ns = total_ns

@@ -35,7 +35,7 @@ LAUNCH_STEPS: Columns = {"run_id": TEXT, "launch": INTEGER, "in_stretch": FLAG, 
 ANALYSES = (
     Analysis(
         name="stretch",
-        version=12,
+        version=13,
         per="run",
         reads=(*WORK_VIEWS, "nvtx_ranges", "calls", "windows", "clocks", "processes"),
         writes={

@@ -160,8 +160,10 @@ def _against(
     elif idle:
         reason = "; ".join(filter(None, (reason, *idle)))
     figures = dict(zip(("saving", "low", "high"), (saving, *(interval or ())), strict=False))
-    # A variant's later runs find what its first compiled.
-    startup = variant.sound[0]["startup_ns"] - median(row["startup_ns"] for row in baseline.sound)
+    # Its later runs find what its first compiled. Those of one round start on an equally busy host.
+    first = variant.sound[0]
+    beside = [row for row in baseline.sound if row["round"] == first["round"]] or baseline.sound
+    startup = first["startup_ns"] - median(row["startup_ns"] for row in beside)
     return {
         "status": status,
         "reason": reason,
@@ -171,7 +173,7 @@ def _against(
         "difference": agreed.difference if agreed and math.isfinite(agreed.difference) else None,
         "tolerance": agreed.tolerance if agreed else None,
         "added_startup_ns": round(startup),
-        "startup_cached": variant.sound[0]["startup_cached"],
+        "startup_cached": first["startup_cached"],
     }
 
 

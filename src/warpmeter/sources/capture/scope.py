@@ -10,7 +10,9 @@ def scope_text(request: Request) -> str | None:
     parts = []
     if selection.delay:
         parts.append(f"after {selection.delay:g} s")
-    if selection.capture_range or request.range_by == "profiler" or request.cell.replay == "user":
+    if request.cell.fixes:
+        parts.append("a few steps of a trial, once it was warm")
+    elif selection.capture_range or request.range_by == "profiler" or request.cell.replay == "user":
         parts.append("from cudaProfilerStart to Stop")
     if selection.steps:
         parts.append(count_text(selection.steps, "steady step"))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from warpmeter.support.repetition.levels import RELATED, Launches, Level
+from warpmeter.support.repetition.levels import REGULAR, RELATED, Integers, Launches, Level
 
 # The deepest models have 126 layers, and an eager backward pass up to 250 launches in each.
 MOST_LAYERS, LONGEST_LAYER, SHORTEST_LAYER = 128, 300, 5
@@ -68,7 +68,12 @@ def _holds_steps(launches: Launches, outer: Level, inner: Level, times: int) -> 
         return extra < outer.unit / 5
     # An evaluation is long, and it is not the same layers' other pass.
     is_long = extra >= PHASE_STEPS * inner.unit and times > MOST_ACCUMULATED
-    return is_long and inner.unit > 1 and 2 * rest[rest >= times].sum() < extra
+    return is_long and inner.unit > 1 and 2 * _in_each(rest, times) < extra
+
+
+def _in_each(counts: Integers, layers: int) -> int:
+    """The launches that come with every layer. A head can pass for one more, in one pass only."""
+    return int(counts[counts >= REGULAR * layers].sum())
 
 
 def _is_no_layer(launches: Launches, level: Level) -> bool:
@@ -87,7 +92,7 @@ def is_one_pass(launches: Launches, level: Level) -> bool:
     if level.unit < SHORTEST_LAYER or pieces > MOST_LAYERS or _is_no_layer(launches, level):
         return False
     rest = np.maximum(np.bincount(ids, minlength=launches.identities) - pieces * level.usual, 0)
-    has_other_pass = 2 * rest[rest >= pieces].sum() > rest.sum()
+    has_other_pass = 2 * _in_each(rest, pieces) > rest.sum()
     foreign = np.append(0, np.cumsum(level.usual[ids] == 0))[[*level.at, len(ids)]]
     lengths = np.diff(level.at, append=len(ids))
     frames = np.diff(foreign) * (lengths <= (PHASE_STEPS + 1) * level.unit)
