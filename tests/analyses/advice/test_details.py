@@ -37,6 +37,12 @@ def test_a_busy_unit_is_named_and_not_taken_for_the_least_work(faulty):
     assert "of the peak of DRAM. That shows what is busy, not that" in row["summary"]
 
 
+def test_repeated_reads_are_ruled_out_only_where_the_sizes_are_known(faulty, capture_tables):
+    assert details(faulty, "double_scale")["summary"].endswith("sizes: repeated-reads.")
+    sized = views_of(capture_tables("advice/tiles/cuda"))
+    assert "Not checked" not in details(sized, "moments_apart_fixed")["summary"]
+
+
 def test_a_busy_unit_is_no_praise_where_its_work_is_waste(faulty):
     row = details(faulty, "table_walk<16>")
     assert row["verdict"] == "advised"

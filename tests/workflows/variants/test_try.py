@@ -110,7 +110,9 @@ def test_it_finds_the_fix_that_another_hid_and_rejects_the_wrong_one(groups, war
     assert not (tmp_path / "mine").exists()
     assert "2.50 times as fast" in warpmeter("summary")[1]
     assert warpmeter("advise", "--format", "json")[0] == 0
-    assert len(gather(results, results.experiment()).sections["trials"].rows) == len(trials)
+    page = gather(results, results.experiment()).sections
+    assert len(page["trials"].rows) == len(trials)
+    assert page["cards"][0].figure == "2.50x"
 
 
 def test_past_its_time_it_confirms_the_best_and_drops_no_more_lines(groups, warpmeter, monkeypatch):

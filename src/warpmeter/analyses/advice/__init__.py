@@ -60,7 +60,7 @@ KERNEL_SHARES: Columns = {
 ANALYSES = (
     Analysis(
         name="advice",
-        version=11,
+        version=12,
         per="run",
         reads=(
             *("shapes", "shape_metrics", "instructions", "builds"),

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from warpmeter.analyses.advice.causes.tiles import given_bytes
 from warpmeter.analyses.advice.diagnosis import NEAR_ROOF, unchecked
 from warpmeter.analyses.advice.readings import Readings
 from warpmeter.analyses.resources import verdict_text
@@ -65,6 +66,7 @@ class Details:
         self._units = {unit: share[place] for unit, share in shares.items()}
         """Both are those of the shape's whole kernel."""
         self._unchecked = unchecked(seen)
+        self._may_reread = np.isnan(given_bytes(seen)) & ~seen.uses_tensor_cores
         self._stalls = {reason: stalled(seen.counters, reason) for reason in STALLS}
         self._waves = seen.waves
         self._roof_names = _roof_names(seen)
@@ -102,8 +104,10 @@ class Details:
             verdict, found = UNCOUNTED, "Its counters show no fault that costs it much."
         else:
             verdict = AT_ROOF if judged["share_of_peak"] >= NEAR_ROOF else NO_FAULT
-            found = "No fault that warpmeter knows costs it much."
+            found = "No fault that was checked costs it much."
         lacking = f" Not checked, for lack of counters: {', '.join(gaps)}." * bool(gaps)
+        if self._may_reread[row] and not codes:
+            lacking += " Not checked, for lack of its arguments' sizes: repeated-reads."
         return {"verdict": verdict, "summary": f"{verdict_text(judged)} {found}{lacking}"}
 
 

@@ -16,7 +16,7 @@ from warpmeter.outputs.html.roofline import roofline_chart
 from warpmeter.outputs.html.source import source_listings
 from warpmeter.outputs.html.tables import Table
 from warpmeter.outputs.html.timeline.section import timelines
-from warpmeter.outputs.html.trials import trial_table
+from warpmeter.outputs.html.trials import trial_cards, trial_table
 from warpmeter.store.results import Experiment, Results
 
 
@@ -59,7 +59,7 @@ def gather(results: Results, experiment: Experiment) -> Content:
         return list(dict.fromkeys(filter(None, run_rows[column].to_pylist())))
 
     scopes = set(run_rows["scope"].to_pylist())
-    answers = [ways.card] if ways else advice.cards
+    answers = [ways.card] if ways else trial_cards(views) or advice.cards
     tables = {
         "speedups": speedups,
         "ranking": ranking,

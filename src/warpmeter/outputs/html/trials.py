@@ -2,6 +2,7 @@
 
 from warpmeter.analyses.views import Views
 from warpmeter.outputs.html import tables as t
+from warpmeter.outputs.html.overview import CARDS_OF_A_KIND, Card
 
 COLUMNS = (
     t.Column("cell", "Program"),
@@ -16,6 +17,20 @@ COLUMNS = (
     t.Column("changes", "Changes"),
     t.Column("reason", "Reason"),
 )
+
+
+def trial_cards(views: Views) -> list[Card]:
+    best = [row for row in views.rows("trials") if row["best"]]
+    return [
+        Card(
+            "Measured fix",
+            t.factor_text(row["baseline_step_ns"] / row["step_ns"]),
+            f"{row['program']} with {row['fixes'].replace('+', ', ')}",
+            is_result=True,
+        )
+        for row in best
+        if len(best) <= CARDS_OF_A_KIND
+    ]
 
 
 def trial_table(views: Views) -> t.Table:

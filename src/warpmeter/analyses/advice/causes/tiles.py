@@ -81,7 +81,7 @@ def no_pipelining(seen: Readings, load: Load) -> Fault:
     return Fault(shown, _tuned(load.scaled(trips=PIPELINED_TRIPS, l1=PIPELINED_L1)), evidence)
 
 
-def _given_bytes(seen: Readings) -> Reals:
+def given_bytes(seen: Readings) -> Reals:
     """The most that a launch has to read. Imported counters come without it."""
     if "read_bytes" not in seen.shapes.column_names:
         return np.full(len(seen.shapes), np.nan)
@@ -89,7 +89,7 @@ def _given_bytes(seen: Readings) -> Reals:
 
 
 def repeated_reads(seen: Readings, load: Load) -> Fault:
-    given, read = _given_bytes(seen), seen.dram_reads * SECTOR_BYTES
+    given, read = given_bytes(seen), seen.dram_reads * SECTOR_BYTES
     # Half-used sectors are read again too, but that is another cause.
     times = quotient(np.minimum(read, seen.loads.bytes), given)
     once, written = quotient(1, times).clip(max=1), seen.dram_writes * SECTOR_BYTES
