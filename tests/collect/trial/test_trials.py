@@ -72,6 +72,19 @@ seen = []
 {TRAINING}    seen.append(torch.get_num_threads())
     assert seen == ([2] * 4 + [4] * 16)[: len(seen)], seen
 """
+# The loop knows the model by another name than its caller does.
+IN_A_CLASS = f"""{MODEL}class Agent:
+    def fit(self):
+        for _ in range(20):
+            self.policy(data.tensors[0][:8])
+def main(network):
+    agent = Agent()
+    agent.policy = network
+    agent.fit()
+library = Agent()
+library._modules = {{"models"}}
+main(globals().pop("net"))
+"""
 SAVING = f"""{MODEL}optimizer = torch.optim.AdamW(net.parameters())
 def save(when, *_):
     print("saved", when, flush=True)
@@ -134,7 +147,7 @@ CASES = [
     *((TRAINING, fix, 0) for fix in (*ON_A_CPU, *OWN, ALL_SEEN)),
     *((INFERENCE, fix, 0) for fix in ("autocast", "scales.py", "fused_optimizer")),
     (SAVING, "raises.py", 0),
-    *((job, "none", 0) for job in (ONCE, TWICE, THRICE, FREEING, THREADED)),
+    *((job, "none", 0) for job in (ONCE, TWICE, THRICE, FREEING, THREADED, IN_A_CLASS)),
 ]
 
 
@@ -175,8 +188,9 @@ def test_fixes_on_real_pytorch(reports):
     assert reports[INFERENCE, "none", 0].step == "one call of net at train.py:15"
     workers = max(1, min(8, len(os.sched_getaffinity(0)) - 1))
     assert {offer.fix: "".join(offer.lines) for offer in baseline.offers if not offer.unfit} == {
-        "autocast": 'around net(...) at train.py:15: with torch.autocast("cpu", torch.bfloat16):\n'
-        "after that block: .float() on the tensors from net",
+        "autocast": "around the call of net at train.py:15: "
+        'with torch.autocast("cpu", torch.bfloat16):\n'
+        "after that block: .float() on any bfloat16 tensors from net",
         "channels_last": "before train.py:14: net.to(memory_format=torch.channels_last)",
         "compile": "before train.py:14: net.forward = torch.compile(net.forward)",
         "fused_optimizer": "in AdamW(...) at train.py:13: fused=True",
@@ -206,6 +220,8 @@ def test_fixes_on_real_pytorch(reports):
     lines = {offer.fix: offer.lines for offer in reports[FED_BACK, "none", 0].offers}
     assert "at train.py:16, train.py:18, train.py:21: with" in lines["autocast"][0]
     assert lines["compile"][0].startswith("before train.py:17: net.")
+    lines = {offer.fix: offer.lines for offer in reports[IN_A_CLASS, "none", 0].offers}
+    assert lines["compile"][0].startswith("before train.py:15: self.policy.forward = ")
     assert reports[FED_BACK, "autocast", 0].inputs != reports[FED_BACK, "none", 0].inputs
     assert not agreed(FED_BACK, "autocast").other_data
 

@@ -58,8 +58,9 @@ def _conclusion(baseline: Row, rows: Sequence[Row]) -> list[str]:
             f"No fix was shown to make it faster. A step takes {time_text(baseline['step_ns'])}."
         ]
     before = best["baseline_step_ns"]
+    share = f"{100 * best['difference']:.2g}%" if best["difference"] >= 1e-5 else "under 0.001%"
     checked = (
-        f"{100 * best['difference']:.2g}% from the baseline's, and rounding and chance explain "
+        f"{share} from the baseline's, and rounding and chance explain "
         f"{100 * best['tolerance']:.2g}%"
     )
     checked = checked if best["difference"] else "exactly as the baseline's"

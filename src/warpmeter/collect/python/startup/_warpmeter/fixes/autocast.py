@@ -37,9 +37,9 @@ def lines(job: Job) -> list[str]:
     return [
         "in TrainingArguments: bf16=True"
         if model.by_trainer
-        else f"around {model.name}(...) at {', '.join(model.places)}: "
+        else f"around the call of {model.name} at {', '.join(model.places)}: "
         f'with torch.autocast("{model.device}", torch.bfloat16):\n'
-        f"after that block: .float() on the tensors from {model.name}"
+        f"after that block: .float() on any bfloat16 tensors from {model.name}"
         for model in job.models
         if model.is_fp32
     ]

@@ -58,10 +58,8 @@ class Model:
         return place
 
     def _locate(self) -> None:
-        self.loop = places.loop_start()
         # Launchers and trainers wrap the user's model.
-        named = (places.name_of(part, "") for part in list(self.module.modules())[:3])
-        self.name = next(filter(None, named), "model")
+        self.loop, self.name = places.before_loop(list(self.module.modules())[:3])
 
     def has(self, *kinds: type) -> bool:
         return any(isinstance(part, kinds) for part in self.module.modules())

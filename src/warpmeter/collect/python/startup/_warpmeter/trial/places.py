@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import linecache
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from types import CodeType, FrameType
@@ -47,31 +47,38 @@ def is_in_loop() -> bool:
     return any(map(_loop, frames()))
 
 
-def loop_start() -> str:
-    """The user's outermost loop, or the user's call of a library's."""
-    place = "the loop"
-    for frame in frames():
-        loop = _loop(frame)
+def before_loop(values: Sequence[object]) -> tuple[str, str]:
+    """A place for a new line, and the name that one of the values has there.
+
+    That is the user's outermost loop, or else the nearest call that leads to it.
+    """
+    places, deeper = [], frames()
+    while deeper:
+        loop = _loop(frame := deeper.pop(0))
         if is_users(frame):
-            place = place_of(frame.f_code, loop.lineno if loop else frame.f_lineno)
+            places.append((frame, place_of(frame.f_code, loop.lineno if loop else frame.f_lineno)))
         if loop:
             break
-    return place
+    places.reverse()
+    nearest = places[0][1] if places else "the loop"
+    for frame, place in (*places, *((one, nearest) for one in deeper if is_users(one))):
+        names = _names(frame)
+        if name := next((names[id(one)] for one in values if id(one) in names), None):
+            return place, name
+    return nearest, "model"
 
 
-def name_of(value: object, default: str) -> str:
-    """As the user's outermost code knows it: a variable, or an attribute of one."""
-    for frame in filter(is_users, frames()):
-        variables = dict(frame.f_locals)
-        known = {
-            f"{name}.{attribute}": inner
-            for name, outer in variables.items()
-            for attribute, inner in getattr(outer, "__dict__", {}).get("_modules", {}).items()
-        }
-        for name, one in {**variables, **known}.items():
-            if one is value:
-                return name
-    return default
+def _names(frame: FrameType) -> dict[int, str]:
+    """Of its variables, and of their attributes."""
+    variables = {**frame.f_globals, **frame.f_locals}
+    names = {}
+    for name, outer in variables.items():
+        own = dict(getattr(outer, "__dict__", {}))
+        # That is where PyTorch keeps a module's parts. The package `transformers` has a set there.
+        parts = own["_modules"] if isinstance(own.get("_modules"), dict) else {}
+        for attribute, inner in {**own, **parts}.items():
+            names[id(inner)] = f"{name}.{attribute}"
+    return names | {id(one): name for name, one in variables.items()}
 
 
 def before_closing_code(leave: Callable[[bool], None]) -> None:
