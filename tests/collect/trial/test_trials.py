@@ -85,6 +85,14 @@ library = Agent()
 library._modules = {{"models"}}
 main(globals().pop("net"))
 """
+# A part of it is called first, as to find a shape, and another part is a script.
+IN_PARTS = f"""{MODEL}net.body[1] = torch.jit.script(net.body[1])
+net.body[0](data.tensors[0][:1])
+layers = nn.ModuleList([nn.Linear(4, 4)])
+optimizer = torch.optim.AdamW(net.parameters())
+for images in data.tensors[0].split(8):
+    layers[0](net(images)).sum().backward(), optimizer.step()
+"""
 SAVING = f"""{MODEL}optimizer = torch.optim.AdamW(net.parameters())
 def save(when, *_):
     print("saved", when, flush=True)
@@ -147,7 +155,7 @@ CASES = [
     *((TRAINING, fix, 0) for fix in (*ON_A_CPU, *OWN, ALL_SEEN)),
     *((INFERENCE, fix, 0) for fix in ("autocast", "scales.py", "fused_optimizer")),
     (SAVING, "raises.py", 0),
-    *((job, "none", 0) for job in (ONCE, TWICE, THRICE, FREEING, THREADED, IN_A_CLASS)),
+    *((job, "none", 0) for job in (ONCE, TWICE, THRICE, FREEING, THREADED, IN_A_CLASS, IN_PARTS)),
 ]
 
 
@@ -222,6 +230,9 @@ def test_fixes_on_real_pytorch(reports):
     assert lines["compile"][0].startswith("before train.py:17: net.")
     lines = {offer.fix: offer.lines for offer in reports[IN_A_CLASS, "none", 0].offers}
     assert lines["compile"][0].startswith("before train.py:15: self.policy.forward = ")
+    lines = {offer.fix: offer.lines for offer in reports[IN_PARTS, "none", 0].offers}
+    assert [line.split()[2] for line in lines["compile"]] == ["net.forward", "layers[0].forward"]
+    assert lines["no_checkpointing"]
     assert reports[FED_BACK, "autocast", 0].inputs != reports[FED_BACK, "none", 0].inputs
     assert not agreed(FED_BACK, "autocast").other_data
 

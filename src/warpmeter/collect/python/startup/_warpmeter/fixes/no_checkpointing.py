@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 from typing import Any
 
 from ..trial.job import Job, Model
@@ -22,7 +23,8 @@ def _switched(model: Model) -> list[Any]:
 
 def _calling(job: Job) -> list[Any]:
     """The code of each `forward` that names it."""
-    codes = {getattr(type(part).forward, "__code__", None) for part in job.parts()}
+    forwards = (inspect.getattr_static(type(part), "forward") for part in job.parts())
+    codes = {getattr(forward, "__code__", None) for forward in forwards}
     return [code for code in codes if code and "checkpoint" in code.co_names]
 
 

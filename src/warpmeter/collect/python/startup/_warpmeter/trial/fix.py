@@ -32,7 +32,11 @@ class Fix:
 
     def offer(self, job: Job) -> dict[str, Any]:
         """The baseline speaks for warpmeter's fixes, and its own trial for a user's."""
-        unfit = None if self.is_users else self._call("unfit", job)
+        try:
+            unfit = None if self.is_users else self._call("unfit", job)
+        except Exception as error:
+            # The other fixes can still be tried.
+            unfit = f"warpmeter could not tell whether it fits ({type(error).__name__}: {error})"
         return {
             "fix": self.name,
             "unfit": unfit,

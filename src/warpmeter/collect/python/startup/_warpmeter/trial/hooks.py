@@ -63,7 +63,7 @@ class Hooks:
             return
         if self._torch.utils.data.get_worker_info():
             return
-        model = Model(self._torch, module, module._compiled_call_impl or module._call_impl, False)
+        model = Model(self._job, module, module._compiled_call_impl or module._call_impl, False)
         self._models[id(module)] = model
         self._trial.adopt(model)
         callers: dict[tuple[object, int], str] = {}
@@ -172,7 +172,7 @@ class Hooks:
         if self._is_inside or self._job.optimizers:
             return plain(module, *given, **named)
         if not (model := self._models.get(-id(module))):
-            model = Model(self._torch, module, functools.partial(plain, module), True)
+            model = Model(self._job, module, functools.partial(plain, module), True)
             self._models[-id(module)] = model
             self._trial.adopt(model)
         model.note_call(trains=False)

@@ -24,7 +24,8 @@ class Made:
 class Model:
     """A module with weights that the program calls itself, and not through another module."""
 
-    def __init__(self, torch: Any, module: Any, call: Callable[..., Any], generates: bool) -> None:
+    def __init__(self, job: Job, module: Any, call: Callable[..., Any], generates: bool) -> None:
+        torch = job.torch
         self.module = module
         self.call = call
         """What runs when the program calls it. A fix may wrap this."""
@@ -40,12 +41,9 @@ class Model:
         # Accelerate puts its autocast inside `forward`.
         has_autocast = torch.is_autocast_enabled(self.device) or "_original_forward" in vars(module)
         self.is_fp32 = not has_autocast and next(module.parameters()).dtype == torch.float32
-        self.is_compiled = any(
-            part._compiled_call_impl
-            or hasattr(part, "_orig_mod")
-            or hasattr(part.forward, "_torchdynamo_orig_callable")
-            for part in module.modules()
-        )
+        # A part that was called on its own before has the trial's hook and fixes by now.
+        known = {id(model.module): model.is_compiled for model in job.models}
+        self.is_compiled: bool = any(known.get(id(x), _is_compiled(x)) for x in module.modules())
 
     def note_call(self, *, trains: bool) -> str:
         """Returns its place."""
@@ -63,6 +61,13 @@ class Model:
 
     def has(self, *kinds: type) -> bool:
         return any(isinstance(part, kinds) for part in self.module.modules())
+
+
+def _is_compiled(part: Any) -> bool:
+    # A scripted container has no `forward`.
+    forward = getattr(part, "forward", None)
+    is_wrapped = hasattr(part, "_orig_mod") or hasattr(forward, "_torchdynamo_orig_callable")
+    return bool(part._compiled_call_impl or is_wrapped)
 
 
 class Job:

@@ -77,7 +77,9 @@ def _names(frame: FrameType) -> dict[int, str]:
         # That is where PyTorch keeps a module's parts. The package `transformers` has a set there.
         parts = own["_modules"] if isinstance(own.get("_modules"), dict) else {}
         for attribute, inner in {**own, **parts}.items():
-            names[id(inner)] = f"{name}.{attribute}"
+            is_index = not str(attribute).isidentifier()
+            key = attribute if str(attribute).isdigit() else repr(attribute)
+            names[id(inner)] = f"{name}[{key}]" if is_index else f"{name}.{attribute}"
     return names | {id(one): name for name, one in variables.items()}
 
 

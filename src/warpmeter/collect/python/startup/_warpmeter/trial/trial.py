@@ -50,6 +50,7 @@ class Trial:
         """What came before the first optimizer was no training."""
         self._clock = Clock(self.job, self._wait_for_turn)
         self._results = results.Results(self._torch)
+        self._recurring: set[Model] = set()
 
     def adopt(self, model: Model) -> None:
         self._ending.claim()
@@ -61,6 +62,8 @@ class Trial:
             self.guarded(fix.apply, self.job, model)
 
     def run(self, model: Model, given: Any, named: Any) -> Any:
+        if self._clock.steps or model.generates:
+            self._recurring.add(model)
         if model not in self._unsettled:
             return self.guarded(model.call, *given, **named)
         self._unsettled.remove(model)
@@ -143,6 +146,8 @@ class Trial:
         if self._leads is False or self._orders["traced_steps"]:
             return None
         job, found, cuda = self.job, self._results, self._torch.cuda
+        # A model that was called only to set the job up needs no line.
+        job.models = [model for model in job.models if model in self._recurring] or job.models
         kind = "loss" if job.optimizers else "outputs"
         durations = self._clock.durations_ns()
         whole = self._clock.whole_steps(len(durations))
