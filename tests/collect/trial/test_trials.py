@@ -94,9 +94,12 @@ for images in data.tensors[0].split(8):
     layers[0](net(images)).sum().backward(), optimizer.step()
 """
 SAVING = f"""{MODEL}optimizer = torch.optim.AdamW(net.parameters())
+from safetensors.torch import load_file, save_file
 def save(when, *_):
     print("saved", when, flush=True)
     torch.save(net.state_dict(), "model.pt")
+    save_file(net.state_dict(), "model.safetensors")
+    assert load_file("model.safetensors").keys() == net.state_dict().keys()
 atexit.register(save, "at exit")
 signal.signal(signal.SIGTERM, save)
 try:
@@ -247,11 +250,12 @@ def test_fixes_on_real_pytorch(reports):
 
 
 def test_no_closing_code_runs_and_the_checkpoint_stays(tmp_path):
-    (tmp_path / "model.pt").write_text("good")
+    for name in (names := ("model.pt", "model.safetensors")):
+        (tmp_path / name).write_text("good")
     # As many a launch script does, this replaces PYTHONPATH.
     command = ("env", f"PYTHONPATH={os.environ.get('PYTHONPATH', '')}", sys.executable)
     (outcome,) = take_turns([trial(tmp_path, SAVING, command=command)], {})
 
     assert outcome.report.failure is None
     assert outcome.printed["stdout.txt"] == b"saved in the loop\n"
-    assert (tmp_path / "model.pt").read_text() == "good"
+    assert [(tmp_path / name).read_text() for name in names] == ["good", "good"]

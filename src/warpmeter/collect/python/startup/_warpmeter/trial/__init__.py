@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..imports import after_import
-from . import trackers
+from . import checkpoints, trackers
 from .ending import Ending
 
 SHIELD = b"libwarpmeter-shield.so"
@@ -21,6 +21,7 @@ def start() -> None:
     if SHIELD not in Path("/proc/self/maps").read_bytes():
         ending.stop(RuntimeError("the shield is not loaded: add to LD_PRELOAD, do not replace it"))
     trackers.silence(orders["folder"])
+    checkpoints.redirect(orders["folder"])
 
     def watch(torch: ModuleType) -> None:
         from .trial import Trial
