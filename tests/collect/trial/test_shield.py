@@ -75,7 +75,9 @@ def test_what_it_removes_is_gone_for_it_alone(shielded):
 def test_it_can_work_in_a_folder_that_it_made(shielded):
     assert shielded("""
         import os
-        os.makedirs("outputs/today"); os.chdir("outputs/today")
+        os.makedirs("outputs/today")
+        assert os.statvfs("outputs").f_namemax == os.pathconf("outputs", "PC_NAME_MAX") > 0
+        os.chdir("outputs/today")
         print(open("../../model.pt").read())
         open("../../model.pt", "w").write("new")
         print(open(os.path.join(os.getcwd(), "../../model.pt")).read())

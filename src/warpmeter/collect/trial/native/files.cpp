@@ -121,6 +121,8 @@ __attribute__((noinline)) Path to_load(Path path) {
     const Path own = place.to_open(O_WRONLY); \
     return own ? static_cast<int>(syscall(SYS_truncate, own, size)) : -1; \
   }
+#define FILE_SYSTEM(name) \
+  WRAP(int, name, (Path path, void* to)) { return NEXT(name)(Place(HERE, path).to_read(), to); }
 #define STATUS(size) \
   WRAP(int, stat##size, (Path path, struct stat* to)) { return status_of(HERE, path, to, 0); } \
   WRAP(int, lstat##size, (Path path, struct stat* to)) { return status_of(HERE, path, to, AT_SYMLINK_NOFOLLOW); } \
@@ -136,11 +138,13 @@ __attribute__((noinline)) Path to_load(Path path) {
 
 BOTH(OPEN, open) BOTH(OPEN_AT, openat) BOTH(CREATE, creat) BOTH(TRUNCATE, truncate)
 BOTH(STREAM, fopen) BOTH(STREAM_AGAIN, freopen) STATUS() STATUS(64) TEMPORARY() TEMPORARY(64)
+BOTH(FILE_SYSTEM, statvfs) BOTH(FILE_SYSTEM, statfs)
 
 WRAP(int, statx, (int at, Path path, int flags, unsigned mask, void* to)) { return static_cast<int>(syscall(SYS_statx, at, Place(at, path).to_read(), flags, mask, to)); }
 WRAP(int, access, (Path path, int mode)) { return call(SYS_faccessat, HERE, Place(HERE, path).to_read(), mode); }
 WRAP(int, faccessat, (int at, Path path, int mode, int flags)) { return NEXT(faccessat)(at, Place(at, path).to_read(), mode, flags); }
 WRAP(ssize_t, readlink, (Path path, char* to, size_t size)) { return call(SYS_readlinkat, HERE, Place(HERE, path).to_read(), to, size); }
+WRAP(long, pathconf, (Path path, int name)) { return NEXT(pathconf)(Place(HERE, path).to_read(), name); }
 WRAP(DIR*, opendir, (Path path)) { return NEXT(opendir)(Place(HERE, path).to_read()); }
 WRAP(int, chdir, (Path path)) { return static_cast<int>(syscall(SYS_chdir, Place(HERE, path).to_read())); }
 WRAP(ssize_t, listxattr, (Path path, char* to, size_t size)) { return Place(HERE, path).to_read() == path ? syscall(SYS_listxattr, path, to, size) : 0; }

@@ -52,20 +52,18 @@ def before_loop(values: Sequence[object]) -> tuple[str, str]:
 
     That is the user's outermost loop, or else the nearest call that leads to it.
     """
-    places, deeper = [], frames()
-    while deeper:
-        loop = _loop(frame := deeper.pop(0))
+    places = []
+    for frame in frames():
+        loop = _loop(frame)
         if is_users(frame):
             places.append((frame, place_of(frame.f_code, loop.lineno if loop else frame.f_lineno)))
         if loop:
             break
-    places.reverse()
-    nearest = places[0][1] if places else "the loop"
-    for frame, place in (*places, *((one, nearest) for one in deeper if is_users(one))):
+    for frame, place in reversed(places):
         names = _names(frame)
         if name := next((names[id(one)] for one in values if id(one) in names), None):
             return place, name
-    return nearest, "model"
+    return places[-1][1] if places else "the loop", f"<your {type(values[0]).__name__}>"
 
 
 def _names(frame: FrameType) -> dict[int, str]:
