@@ -128,10 +128,9 @@ def _announce(fixes: Sequence[str], unfit: Mapping[str, str], trial_s: float) ->
     if fixes:
         least, most = runs_to_come(len(fixes))
         minutes = count_text(math.ceil(most * trial_s / 60), "minute")
+        compiling = " Compiling can add minutes." if set(fixes) & set(COMPILING) else ""
         say(f"Trying {', '.join(fixes)}.")
         say(
             f"The command will run {least} to {most} more times, for about {trial_s:.0f} s each: "
-            f"up to {minutes}, and less where they fit side by side."
-            + " Compiling can add minutes."
-            * any(fix in COMPILING for fix in fixes)
+            f"up to {minutes}, and less where they fit side by side.{compiling}"
         )

@@ -83,9 +83,8 @@ class Clock:
             step_s = (time.perf_counter() - self._resumed) / len(self._marks)
             self._wanted = next(steps for least_s, steps in TIMED_STEPS if step_s >= least_s)
         self._marks.append(self._mark())
-        has_enough = len(self._marks) > self._unsteady + max(
-            self._wanted, self._period, BLOCK_STEPS
-        )
+        wanted = max(self._wanted, self._period, BLOCK_STEPS)
+        has_enough = len(self._marks) > self._unsteady + wanted
         return has_enough and time.perf_counter() - self._resumed > self._patience_s
 
     def durations_ns(self) -> list[float]:
