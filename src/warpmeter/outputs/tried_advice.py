@@ -20,20 +20,19 @@ def with_trials(views: Views, advice: Sequence[Row]) -> list[Row]:
     """
     trials = [row for row in views.rows("trials") if "+" not in row["fixes"]]
     cells = {run["run_id"]: run["cell_id"] for run in views.rows("runs")} if trials else {}
-    rows: list[Row] = []
+    rows, used = [], set()
     for row in advice:
         own = (x for x in trials if x["baseline_cell_id"] == cells[row["run_id"]])
-        used = {x.get("tried") for x in rows if x["run_id"] == row["run_id"]}
-        fitting = [x for x in own if x["fixes"] not in used and _tries(x, row)]
+        fitting = [x for x in own if (row["run_id"], x["fixes"]) not in used and _tries(x, row)]
         measured = (x for x in fitting if x["status"] in MEASURED and x["low"] is not None)
         if trial := max(measured, key=lambda x: x["saving"], default=None):
             row = row | {name: trial[name] for name in ("saving", "low", "high")}
             row |= {"program_saving": trial["saving"], "counts_idle": True, "tried": trial["fixes"]}
             row |= {"saved_ns": None, "saved_step_ns": None}
+            used.add((row["run_id"], trial["fixes"]))
         for one in (x for x in fitting if x["status"] in REFUTED):
-            row = row | {
-                "fix": f"{row['fix']} In a trial, {one['fixes']} {REFUTED[one['status']]}."
-            }
+            outcome = f" In a trial, {one['fixes']} {REFUTED[one['status']]}."
+            row = row | {"fix": row["fix"] + outcome}
         rows.append(row)
     return rows
 
