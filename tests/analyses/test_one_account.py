@@ -3,10 +3,10 @@
 import shutil
 
 import pytest
+from stored_tables import add_captures
 from time_checks import CAPTURES, assert_times_add_up, gives_bounds
 
 from warpmeter.analyses.views import Views
-from warpmeter.sources.capture.run import store_capture
 from warpmeter.store.results import Results
 from warpmeter.workflows.importing import import_files
 
@@ -31,11 +31,7 @@ KEPT = [path for at, path in enumerate(CAPTURES) if path.parent.name not in ALIK
     "path", [path for path in KEPT if not gives_bounds(path)], ids=lambda path: path.stem
 )
 def test_times_add_up_in_a_capture(path, tmp_path):
-    results = Results(tmp_path)
-    results.capture_path("run").parent.mkdir()
-    shutil.copy(path, results.capture_path("run"))
-    store_capture(results, "run")
-    assert_times_add_up(Views(results, results.add_experiment("kept", ["run"])))
+    assert_times_add_up(add_captures(Results(tmp_path), "kept", [path]))
 
 
 @pytest.mark.parametrize("name", TRACES)

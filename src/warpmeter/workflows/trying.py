@@ -66,7 +66,8 @@ def try_fixes(
         else:
             whole = first["fixes"]
             doubtful = [fix for fix in split(whole) if not _is_needed(rows[fix])]
-            doubtful *= not variants.spent(budget)
+            if variants.spent(budget):
+                doubtful = []
         fewer = (joined([other for other in split(whole) if other != fix]) for fix in doubtful)
         untried = [value for value in fewer if value not in rows and rounds_left]
         # The best of many single runs flatters, so it is run again.
@@ -75,8 +76,9 @@ def try_fixes(
             return
         # If it needs none of them, that spares the rounds which would drop them one by one.
         needed = [fix for fix in split(whole) if fix not in doubtful]
-        untried += [joined(needed)] * bool(untried and needed and len(doubtful) > 1)
-        variants.run([BASELINE, first["fixes"], *dict.fromkeys(untried), first["fixes"], BASELINE])
+        if untried and needed and len(doubtful) > 1:
+            untried.append(joined(needed))
+        variants.run([BASELINE, first["fixes"], *untried, first["fixes"], BASELINE])
 
 
 def combinations(rows: Sequence[Row], offers: Mapping[str, Row], later: Sequence[str]) -> list[str]:

@@ -6,11 +6,11 @@ import pytest
 from made_kernels import BODY_NS, CARD, FLOOR_NS, IDLE, changed, kernel, run_of, sampled
 from made_tables import store
 from places import TESTS
+from stored_tables import add_captures
 
 from benchmarks.in_memory import project_run
 from warpmeter.analyses.views import Views
 from warpmeter.hardware.devices.lookup import find_device
-from warpmeter.sources.capture.run import store_capture
 from warpmeter.store.results import Results
 from warpmeter.store.schemas import from_rows
 from warpmeter.workflows.projecting.project import project
@@ -132,11 +132,9 @@ def test_a_real_program_is_projected_alike_with_and_without_per_kernel(shared, t
 
 def test_a_real_sampled_run_is_projected_like_the_same_program_counted(tmp_path):
     results, totals = Results(tmp_path), {}
-    (tmp_path / "captures").mkdir()
     for how in ("sampled", "counted"):
-        shutil.copy(TESTS / f"captures/sampling/training-{how}.zip", results.capture_path(how))
-        store_capture(results, how)
-        experiment = results.add_experiment(how, [how])
+        add_captures(results, how, [TESTS / f"captures/sampling/training-{how}.zip"])
+        experiment = results.experiment(how)
         project(results, experiment, ["h200"])
         (totals[how],) = Views(results, experiment).rows("cell_projections")
     assert (totals["sampled"]["sampled"], totals["counted"]["sampled"]) == (True, False)

@@ -1,14 +1,14 @@
 """experiments/make and experiments/cmake on an H100, built by nvcc 13.0 and 13.2 for one cuBLAS."""
 
-import shutil
 import statistics
 
 import pytest
 from places import TESTS
+from stored_tables import add_captures
 
 import warpmeter
 from warpmeter.collect.capture import read_capture
-from warpmeter.sources.capture.run import store_capture, tabulate
+from warpmeter.sources.capture.run import tabulate
 from warpmeter.store.results import Results
 
 CAPTURES = TESTS / "captures/projects"
@@ -37,12 +37,7 @@ def times_of_a_typical_run(project, cuda, kernel, steady):
 
 @pytest.mark.parametrize("project", LAUNCHES)
 def test_cuda_changes_compares_a_project_s_own_kernels_and_cublas_s(tmp_path, project):
-    results = Results(tmp_path)
-    (tmp_path / "captures").mkdir()
-    for path in CAPTURES.glob(f"{project}-*.zip"):
-        shutil.copy(path, tmp_path / "captures")
-        store_capture(results, path.stem)
-    results.add_experiment(project, results.keys())
+    add_captures(Results(tmp_path), project, CAPTURES.glob(f"{project}-*.zip"))
 
     def rows(query):
         return warpmeter.open(tmp_path).sql(query).fetchall()

@@ -15,12 +15,15 @@ from warpmeter.collect.trial.fixes import split
 from warpmeter.collect.trial.report import Offer, Report
 from warpmeter.collect.trial.turns import Outcome
 from warpmeter.outputs.html.content import gather
+from warpmeter.outputs.kernel_pages import saving_text
+from warpmeter.outputs.tried_advice import with_trials
 from warpmeter.store.results import Results
 from warpmeter.workflows.pipeline.planner import Options, make_plan
 
 FITTING = ("autocast", "tf32", "loader", "fused_optimizer", "sdpa", "compile", "no_checkpointing")
 OFFERS = (
-    *(Offer(fix=fix, lines=(f"add {fix}",)) for fix in FITTING[1:]),
+    *(Offer(fix=fix, lines=(f"add {fix}",)) for fix in FITTING[1:] if fix != "loader"),
+    Offer(fix="loader", lines=("add loader",), advice=("host-work",)),
     Offer(fix="autocast", lines=("add autocast",), replaces=("tf32",), changes="precision"),
     Offer(fix="channels_last", unfit="there is no convolution"),
 )
@@ -110,6 +113,10 @@ def test_it_finds_the_fix_that_another_hid_and_rejects_the_wrong_one(groups, war
     assert not (tmp_path / "mine").exists()
     assert "2.50 times as fast" in warpmeter("summary")[1]
     assert warpmeter("advise", "--format", "json")[0] == 0
+
+    estimate = {"run_id": views.rows("runs")[0]["run_id"], "code": "host-work", "kernel": None}
+    (advice,) = with_trials(views, [estimate | {"saving": 0.9, "fix": "Set num_workers."}])
+    assert saving_text(advice).startswith("20% (")
     page = gather(results, results.experiment()).sections
     assert len(page["trials"].rows) == len(trials)
     assert page["cards"][0].figure == "2.50x"
@@ -117,9 +124,8 @@ def test_it_finds_the_fix_that_another_hid_and_rejects_the_wrong_one(groups, war
 
 def test_past_its_time_it_confirms_the_best_and_drops_no_more_lines(groups, warpmeter, monkeypatch):
     monkeypatch.setattr("warpmeter.workflows.trying.TRIMMING_S", 0)
-    printed = warpmeter("try", "--fix", "autocast,loader,fused_optimizer", "--", "sh", "train.py")[
-        1
-    ]
+    fixes = "autocast,loader,fused_optimizer"
+    printed = warpmeter("try", "--fix", fixes, "--", "sh", "train.py")[1]
     best = "autocast+fused_optimizer+loader"
     assert groups[3:] == [["none", best, best, "none"]]
     assert "2.50 times as fast" in printed

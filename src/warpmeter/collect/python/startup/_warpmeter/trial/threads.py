@@ -16,7 +16,7 @@ class Threads:
         self._own = self._share = 0
 
     def share(self) -> None:
-        if self._trials > 1 and not self._own:
+        if self._trials > 1:
             self._own = self._torch.get_num_threads()
             self._share = max(1, self._own // self._trials)
             self._set(self._share)
