@@ -51,13 +51,15 @@ extern "C" {
 
 void mock_init() {
   if (pipe(wake) != 0) std::abort();
-  std::thread([] {
-    pthread_setname_np(pthread_self(), "cuda00001400006");
+  std::thread own([] {
     for (pollfd waited{wake[0], POLLIN, 0};;) {
       char byte;
       if (poll(&waited, 1, -1) == 1) woken += read(wake[0], &byte, 1);
     }
-  }).detach();
+  });
+  // Named from here, since a test may look for it before it has first run.
+  pthread_setname_np(own.native_handle(), "cuda00001400006");
+  own.detach();
   if (const char* path = std::getenv("CUDA_INJECTION64_PATH")) {
     reinterpret_cast<int (*)()>(dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))();
   }
